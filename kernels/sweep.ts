@@ -5,7 +5,7 @@
  * `ranges` has the yLow, yHigh, xLow and xHigh of each window, and `centres` its y and x. A *search* is three integers:
  * a window, the first place in one strip that is not left of it, and the end of that strip.
  */
-import { addressOf, Doubles, Ints, Out, setVector, vectorAt } from "./common";
+import { addressOf, Doubles, Ints, Out, vectorAt } from "./common";
 
 const RADIANS = Math.PI / 180;
 const MOST_COUNTED = 16;
@@ -95,39 +95,32 @@ function countBelow(values: Doubles, count: i32, limit: f64): i32 {
 }
 
 /**
- * Writes four numbers for each window, by which `scanSearches` measures a row at the offsets (dy, dx) from its centre:
+ * The ellipse of the window at hand, by which a row at the offsets (dy, dx) from its centre is measured:
  *
  *     dy² + (stretch + slope × dy) × dx²     surely in the shape up to `inner`, and surely not beyond `outer`
  *
  * On a sphere, stretch + slope × dy stands for the product of the two latitudes' cosines.
  */
-export function fitEllipses(
-  ranges: Doubles,
-  centres: Doubles,
-  count: i32,
-  inner: f64,
-  outer: f64,
-  isOnSphere: bool,
-  ellipses: Out<Doubles>,
-): void {
-  for (let window = 0; window < count; window++) {
-    if (!isOnSphere) {
-      setVector(ellipses, 4 * window, f64x2(1, 0));
-      setVector(ellipses, 4 * window + 2, f64x2(inner, outer));
-      continue;
-    }
-    const latitude = centres[2 * window] * RADIANS;
-    const cos = series(latitude, 1);
-    const sin = latitude * series(latitude, 2);
-    // Twice the largest offsets, which leaves room for all rounding.
-    const height = (ranges[4 * window + 1] - ranges[4 * window]) * RADIANS;
-    const width = ranges[4 * window + 3] - ranges[4 * window + 2];
-    const error = (height * height + SERIES_ERROR) * width * width;
-    // x² (1 − x²/12) ≤ 4 sin² (x/2) ≤ x²
-    const shrink = 1 - (height * height + width * width * (RADIANS * RADIANS)) / 24;
-    setVector(ellipses, 4 * window, f64x2(cos * cos, -cos * sin * RADIANS));
-    setVector(ellipses, 4 * window + 2, f64x2(inner - error, shrink > 0 ? outer / shrink + error : Infinity));
-  }
+let stretch = 1.0;
+let slope = 0.0;
+let inner = 0.0;
+let outer = 0.0;
+
+/** `outline` is as in `scanSearches`. */
+function fitOnSphere(outline: Doubles, ranges: Doubles, window: i32, degrees: f64): void {
+  const latitude = degrees * RADIANS;
+  const cos = series(latitude, 1);
+  const sin = latitude * series(latitude, 2);
+  // Twice the largest offsets, which leaves room for all rounding.
+  const height = (ranges[4 * window + 1] - ranges[4 * window]) * RADIANS;
+  const width = ranges[4 * window + 3] - ranges[4 * window + 2];
+  const error = (height * height + SERIES_ERROR) * width * width;
+  // x² (1 − x²/12) ≤ 4 sin² (x/2) ≤ x²
+  const shrink = 1 - (height * height + width * width * (RADIANS * RADIANS)) / 24;
+  stretch = cos * cos;
+  slope = -cos * sin * RADIANS;
+  inner = outline[4] - error;
+  outer = shrink > 0 ? outline[5] / shrink + error : Infinity;
 }
 
 /** More than the series below is off by, up to a right angle. */
@@ -163,7 +156,7 @@ function series(x: f64, first: i32): f64 {
 /**
  * Scans searches from `from` on, until it has found `most` pairs, and returns the next. The pairs are a window's entry
  * in `rows`, and a place plus `start`. `counts` gets how many there are, how many rows were passed, and whether any
- * pair is in doubt. `box` has the least and the greatest dy, and the same for dx.
+ * pair is in doubt. `outline` has the least and the greatest dy, the same for dx, and the shape's `inner` and `outer`.
  */
 export function scanSearches(
   searches: Ints,
@@ -171,8 +164,8 @@ export function scanSearches(
   count: i32,
   ranges: Doubles,
   centres: Doubles,
-  ellipses: Doubles,
-  box: Doubles,
+  outline: Doubles,
+  isOnSphere: bool,
   rows: Ints,
   xUp: f64,
   ys: Doubles,
@@ -183,10 +176,15 @@ export function scanSearches(
   storedRows: Out<Ints>,
   counts: Out<Ints>,
 ): i32 {
-  const dyLow = f64x2.splat(box[0]);
-  const dyHigh = f64x2.splat(box[1]);
-  const dxLow = f64x2.splat(box[2]);
-  const dxHigh = f64x2.splat(box[3]);
+  const dyLow = f64x2.splat(outline[0]);
+  const dyHigh = f64x2.splat(outline[1]);
+  const dxLow = f64x2.splat(outline[2]);
+  const dxHigh = f64x2.splat(outline[3]);
+  stretch = 1;
+  slope = 0;
+  inner = outline[4];
+  outer = outline[5];
+  let fitted = -1;
   let found = 0;
   let passed = 0;
   let doubts = i64x2.splat(0);
@@ -202,10 +200,11 @@ export function scanSearches(
     const yHigh = f64x2.splat(ranges[4 * window + 1]);
     const y0 = f64x2.splat(centres[2 * window]);
     const x0 = f64x2.splat(centres[2 * window + 1]);
-    const stretch = f64x2.splat(ellipses[4 * window]);
-    const slope = f64x2.splat(ellipses[4 * window + 1]);
-    const inner = f64x2.splat(ellipses[4 * window + 2]);
-    const outer = f64x2.splat(ellipses[4 * window + 3]);
+    if (isOnSphere && fitted !== window) fitOnSphere(outline, ranges, (fitted = window), centres[2 * window]);
+    const stretches = f64x2.splat(stretch);
+    const slopes = f64x2.splat(slope);
+    const inners = f64x2.splat(inner);
+    const outers = f64x2.splat(outer);
     const row = rows[window];
     let place = first;
     for (let along = 3; along === 3 && place < end; place += 2) {
@@ -213,13 +212,13 @@ export function scanSearches(
       const y = vectorAt(ys, place);
       const dx = f64x2.sub(x, x0);
       const dy = f64x2.sub(y, y0);
-      const weight = f64x2.add(stretch, f64x2.mul(slope, dy));
+      const weight = f64x2.add(stretches, f64x2.mul(slopes, dy));
       const measure = f64x2.add(f64x2.mul(dy, dy), f64x2.mul(weight, f64x2.mul(dx, dx)));
       const isLeft = f64x2.le(x, xHigh);
       const isInWindow = v128.and(isLeft, isBetween(y, yLow, yHigh));
       const isInBox = v128.and(isBetween(dy, dyLow, dyHigh), isBetween(dx, dxLow, dxHigh));
-      const isNear = v128.andnot(v128.and(isInWindow, isInBox), f64x2.gt(measure, outer));
-      doubts = v128.or(doubts, v128.andnot(isNear, f64x2.le(measure, inner)));
+      const isNear = v128.andnot(v128.and(isInWindow, isInBox), f64x2.gt(measure, outers));
+      doubts = v128.or(doubts, v128.andnot(isNear, f64x2.le(measure, inners)));
       const hits = i64x2.bitmask(isNear) & (1 + 2 * i32(place + 1 < end));
       probeRows[found] = probeRows[found + 1] = row;
       storedRows[found] = start + place;

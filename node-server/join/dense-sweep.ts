@@ -1,6 +1,6 @@
 /**
  * Where a block of windows lies close together, the strips that it crosses are copied to the workspace and swept by
- * the kernels of `kernels/sweep.ts`. The copy costs little more than waiting for the same rows to reach the cache.
+ * the kernels of `kernels/sweep.ts`. That is so in a build or a repair, and where a batch searches a small run.
  */
 
 import { kernels } from "../../shared/base/kernels.ts";
@@ -8,17 +8,16 @@ import { blank, briefly, inWorkspace, lastingly } from "../../shared/base/worksp
 import { offsetsFrom } from "../../shared/compute/shapes/neighbourhood.ts";
 import type { Outline, Range } from "../../shared/compute/shapes/shape.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
+import type { Probe } from "./probe.ts";
 import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search, type Shift } from "./search.ts";
 import type { Windows } from "./windows.ts";
 
 /** Fewer windows than this are searched sooner than the kernels are called. */
 const LEAST_WINDOWS = 24;
 /** So many rows are copied in the time that the kernels save on one window. */
-const MOST_ROWS_PER_WINDOW = 200;
+const MOST_ROWS_PER_WINDOW = 24;
 const SEARCHES_AT_ONCE = 1024;
 
-/** It rules no row out, and settles none. */
-const NO_OUTLINE: Outline = { inner: -1, outer: Infinity };
 const ANY: Range = [-Infinity, Infinity];
 
 /** The first of the strips that some windows cross and the one after the last, if they are worth copying. */
@@ -43,77 +42,36 @@ function shareInside(low: number, high: number, least: number, most: number): nu
 
 /** One step, from the window at `from` on. Returns where the next begins. */
 export function sweepDensely(
-  windows: Windows,
+  { rows, ranges: allRanges, centres: allCentres }: Windows,
   from: number,
-  shift: Shift,
+  [xDown, xUp]: Shift,
   search: Search,
   [first, end]: readonly [number, number],
 ): number {
   const { probe, strips, effort } = search;
   const { rowsEach } = strips;
-  const { length: windowCount } = windows.rows;
+  const start = first * rowsEach;
   // A shift would round the offsets differently from the shape.
-  const outline = (shift[0] === 0 && shift[1] === 0 && search.outline) || NO_OUTLINE;
+  const outline = xDown === 0 && xUp === 0 ? search.outline : undefined;
   return briefly(() => {
-    const start = first * rowsEach;
-    const ys = inWorkspace(strips.ys.subarray(start, end * rowsEach));
-    const xs = inWorkspace(strips.xs.subarray(start, end * rowsEach));
-    const [yLows, yHighs] = [strips.yLows.subarray(first, end), strips.yHighs.subarray(first, end)];
-    const [ranges, centres] = [inWorkspace(windows.ranges), inWorkspace(windows.centres)];
-    const ellipses = blank(Float64Array, 4 * windowCount);
+    const [ys, xs] = [strips.ys, strips.xs].map((own) => inWorkspace(own.subarray(start, end * rowsEach)));
+    const [yLows, yHighs] = [strips.yLows, strips.yHighs].map((own) => own.subarray(first, end));
+    const [ranges, centres] = [allRanges, allCentres].map(inWorkspace);
+    const [limits, isOnSphere] = [limitsOf(outline, probe), outline?.isOnSphere ?? false];
     const searches = blank(Int32Array, 3 * (SEARCHES_AT_ONCE + yLows.length + 4));
-    const [probeRows, storedRows] = [blank(Int32Array, PAIR_CAPACITY), blank(Int32Array, PAIR_CAPACITY)];
-    const [y, x] = probe.across.map((axis) =>
-      outline !== NO_OUTLINE && axis.shape.isBox ? offsetsFrom(axis, probe.side) : ANY,
-    );
-    const box = blank(Float64Array, 4);
-    box.set([...y, ...x]);
-    const counts = blank(Int32Array, 3);
-    kernels.fitEllipses(
-      ranges,
-      centres,
-      windowCount,
-      outline.inner,
-      outline.outer,
-      outline.isOnSphere ?? false,
-      ellipses,
-    );
+    const [probeRows, places, counts] = [PAIR_CAPACITY, PAIR_CAPACITY, 3].map((length) => blank(Int32Array, length));
     let next = from;
-    for (let blocks = 0; next < windowCount && blocks < BLOCKS_PER_STEP; ) {
+    for (let blocks = 0; next < rows.length && blocks < BLOCKS_PER_STEP; ) {
+      // biome-ignore format: a line for each argument would hide the loop
       let count = kernels.listSearches(
-        ranges,
-        next,
-        windowCount,
-        shift[0],
-        yLows,
-        yHighs,
-        rowsEach,
-        xs,
-        xs.length,
-        SEARCHES_AT_ONCE,
-        searches,
-      );
+        ranges, next, rows.length, xDown, yLows, yHighs, rowsEach, xs, xs.length, SEARCHES_AT_ONCE, searches);
       for (let done = 0; done < count; ) {
+        // biome-ignore format: as above
         done = kernels.scanSearches(
-          searches,
-          done,
-          count,
-          ranges,
-          centres,
-          ellipses,
-          box,
-          windows.rows,
-          shift[1],
-          ys,
-          xs,
-          start,
-          BLOCK_PAIRS,
-          probeRows,
-          storedRows,
-          counts,
-        );
+          searches, done, count, ranges, centres, limits, isOnSphere, rows, xUp, ys, xs, start,
+          BLOCK_PAIRS, probeRows, places, counts);
         effort.candidates += counts[1];
-        if (counts[0] > 0) lastingly(() => handOn(search, probeRows, storedRows, counts[0], counts[2] === 0));
+        if (counts[0] > 0) lastingly(() => handOn(search, probeRows, places, counts[0], counts[2] === 0));
         if (++blocks === BLOCKS_PER_STEP) count = endOfWindow(searches, done, count);
       }
       effort.searches += count;
@@ -121,6 +79,14 @@ export function sweepDensely(
     }
     return next;
   });
+}
+
+/** An outline as the kernel takes it. With none, no row is ruled out and none is settled. */
+function limitsOf(outline: Outline | undefined, { across, side }: Probe): Float64Array {
+  const [y, x] = across.map((axis) => (outline && axis.shape.isBox ? offsetsFrom(axis, side) : ANY));
+  const limits = blank(Float64Array, 6);
+  limits.set([...y, ...x, outline?.inner ?? -1, outline?.outer ?? Infinity]);
+  return limits;
 }
 
 /** The first search from `from` on that begins a window, or `count`. */

@@ -1,10 +1,14 @@
-import { ROWS_PER_LINE, unread } from "../../shared/data/columns/fetch.ts";
+import { fetchStretch, ROWS_PER_LINE, unread } from "../../shared/data/columns/fetch.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 
 /** Windows are handled in blocks that are small enough to have tight bounds, and to be swept quickly. */
 export const WINDOWS_PER_BLOCK = 256;
 
 const MOST_ROWS_FETCHED = 8 * ROWS_PER_LINE;
+/**
+ * Searches that are fewer rows apart than this have all the rows between them fetched, which is faster than picking.
+ */
+const DENSE_ROWS = 200;
 
 const near = new Int32Array(WINDOWS_PER_BLOCK + 1);
 const firstStrips = new Int32Array(WINDOWS_PER_BLOCK);
@@ -33,8 +37,9 @@ class Searches {
     const nearCount = listNear(strips, ranges, from, xDown, xUp);
     for (let i = 0; i < nearCount; i++) firstStrips[i] = strips.stripFrom(ranges[4 * near[i]]);
     const taken = this.crossStrips(strips, ranges, nearCount);
+    const isFetched = this.fetchIfDense(strips);
     this.findPlaces(strips, ranges, xDown);
-    this.fetchRows(strips, ranges, xUp);
+    if (!isFetched) this.fetchRows(strips, ranges, xUp);
     return taken < nearCount ? near[taken] : ranges.length / 4;
   }
 
@@ -52,6 +57,20 @@ class Searches {
     }
     this.count = count;
     return i;
+  }
+
+  private fetchIfDense({ xs, ys }: Strips): boolean {
+    const { places, ends, count } = this;
+    let from = xs.length;
+    let to = 0;
+    for (let i = 0; i < count; i++) {
+      from = Math.min(from, places[i]);
+      to = Math.max(to, ends[i]);
+    }
+    if (to - from > DENSE_ROWS * count) return false;
+    fetchStretch(xs, from, to);
+    fetchStretch(ys, from, to);
+    return true;
   }
 
   /** Runs the binary searches, four at a time. The last strip is searched as if copies of its last row filled it up. */

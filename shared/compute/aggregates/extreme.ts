@@ -37,7 +37,7 @@ let gathered = new Float64Array(0);
 let kept = new Int32Array(0);
 
 function fetched(values: Float64Array, { rows, count }: Input): Float64Array {
-  if (gathered.length < count) gathered = new Float64Array(2 * count);
+  if (gathered.length < count) [gathered, kept] = [new Float64Array(2 * count), new Int32Array(2 * count)];
   gather(values, 1, rows, count, gathered);
   return gathered;
 }
@@ -74,14 +74,12 @@ class Extreme implements Accumulator {
     const { columns, rows, groups, count } = input;
     if (columns[0].kind !== "number") return input;
     const { lane, direction } = this;
-    const { values } = columns[0];
-    if (kept.length <= count) kept = new Int32Array(2 * count);
+    const inputs = fetched(columns[0].values, input);
     const places = kept;
     let found = 0;
     for (let i = 0; i < count; i++) {
       const cell = groups[i] * width + lane;
-      places[found] = i;
-      found += 1 - (+(direction * (values[rows[i]] - cells[cell + 1]) < 0) & +(cells[cell] !== 0));
+      if (!(direction * (inputs[i] - cells[cell + 1]) < 0) || cells[cell] === 0) places[found++] = i;
     }
     const narrowed = { columns, rows: slabInts(found), groups: slabInts(found), count: found };
     for (let i = 0; i < found; i++) {

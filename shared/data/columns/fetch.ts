@@ -7,6 +7,13 @@ export const ROWS_PER_LINE = 8;
 /** Takes sums that nobody reads, so that the compiler keeps the loads. */
 export const unread = new Float64Array(1);
 
+/** Brings a stretch of `values` into the cache. In order, a line costs about a tenth of what it does at random. */
+export function fetchStretch(values: Float64Array, from: number, to: number): void {
+  let sum = 0;
+  for (let at = from; at < to; at += ROWS_PER_LINE) sum += values[at];
+  unread[0] = sum;
+}
+
 /**
  * Sets `into[start + i * step]` to `values[rows[i] * width]`, for each i below `count`.
  * Neighbours in `rows` tend to share a line, so it works on four parts of the list at once.

@@ -1,6 +1,6 @@
 /**
  * Where a block of windows lies close together, the strips that it crosses are copied to the workspace and swept by
- * the kernels of `kernels/sweep.ts`. That is so in a build or a repair, and where a batch searches a small run.
+ * the kernels of `kernels/sweep.ts`. The copy costs little more than waiting for the same rows to reach the cache.
  */
 
 import { kernels } from "../../shared/base/kernels.ts";
@@ -15,7 +15,7 @@ import type { Windows } from "./windows.ts";
 /** Fewer windows than this are searched sooner than the kernels are called. */
 const LEAST_WINDOWS = 24;
 /** So many rows are copied in the time that the kernels save on one window. */
-const MOST_ROWS_PER_WINDOW = 24;
+const MOST_ROWS_PER_WINDOW = 200;
 const SEARCHES_AT_ONCE = 1024;
 
 const ANY: Range = [-Infinity, Infinity];

@@ -22,26 +22,32 @@ import type { Windows } from "./windows.ts";
 const probeRows = new Int32Array(PAIR_CAPACITY);
 const storedRows = new Int32Array(PAIR_CAPACITY);
 
+/** The kernels gain only on the rows that they scan, so they follow a step whose searches passed more than this each. */
+const CROWDED_ROWS = 4;
+
 const UNSHIFTED: readonly Shift[] = [[0, 0]];
 
 /**
  * Lists, step by step, each stored row that lies in a window, once for each window. Yields the share that is done.
  */
 export function* sweep(search: Search): Generator<number> {
-  const { probe, strips, ring } = search;
+  const { probe, strips, ring, effort } = search;
   if (strips.xs.length === 0) return;
   const { blocks, across } = probe;
+  let isCrowded = false;
   for (let block = 0; block < blocks.length; block++) {
     const windows = blocks[block];
     const { bounds } = windows;
     if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) continue;
     for (const shift of shiftsFor(across[1], bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
-      const dense = denseStrips(windows, shift, strips);
       for (let from = 0, next = 0; from < windows.rows.length; from = next) {
+        const { searches: searchesBefore, candidates: candidatesBefore } = effort;
+        const dense = isCrowded && denseStrips(windows, shift, strips);
         if (search.tree) next = searchTree(windows, from, shift, search, search.tree);
         else if (ring && Number.isFinite(shift[0])) next = sweepRing(windows, from, shift, search, ring);
         else if (dense) next = sweepDensely(windows, from, shift, search, dense);
         else next = sweepBoxes(windows, from, shift, search);
+        isCrowded = effort.candidates - candidatesBefore > CROWDED_ROWS * (effort.searches - searchesBefore);
         search.windows = next - from;
         yield block / blocks.length;
       }

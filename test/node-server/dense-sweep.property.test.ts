@@ -1,7 +1,8 @@
 /** The kernels that sweep dense windows decide every pair as the shape itself does, however near its border. */
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Matcher } from "../../node-server/join/matcher.ts";
 import { Run } from "../../node-server/storage/run.ts";
+import { kernels } from "../../shared/base/kernels.ts";
 import { Neighbourhood } from "../../shared/compute/shapes/neighbourhood.ts";
 import { numberColumn } from "../../shared/data/columns/column.ts";
 import { allRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
@@ -57,18 +58,18 @@ function tableOf(points) {
   return takeRows({ columns, length: points.length }, order);
 }
 
-test.each(Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 60 : 12).map((seed) => [name, seed])))(
+test.each(Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 40 : 8).map((seed) => [name, seed])))(
   "%s (seed %i)",
   (name, seed) => {
     const dice = new Dice(seed);
     const { values, centre, size, border } = KINDS[name](dice);
     const bearing = () => dice.pick([0, Math.PI / 2, Math.asin(0.6), 2 * Math.PI * dice.random()]);
     const spread = name === "SPHERE" ? onSphere : inPlane;
-    const lefts = dice.times(200, () => spread(centre, (3 * size + 1e-8) * dice.random(), 7 * dice.random()));
+    const lefts = dice.times(600, () => spread(centre, (3 * size + 1e-8) * dice.random(), 7 * dice.random()));
     // In half the trials no pair lies so near the border that the shape must be asked about its whole block.
     const nudges = seed % 2 === 0 ? NUDGES : [dice.pick([1e-2, 1e-4, 1e-6]), -1e-2, -0.5];
     const rights = lefts.flatMap((from) =>
-      dice.times(3, () => border(from, size * (1 + dice.pick(nudges)), bearing())),
+      dice.times(2, () => border(from, size * (1 + dice.pick(nudges)), bearing())),
     );
     const tables = [lefts, rights].map(tableOf);
     const factors = [{ shape: { name, values }, dimensions: [0, 1].map(() => [0, 1]) }];
@@ -84,6 +85,8 @@ test.each(Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 60 : 12
     const numbersOf = ({ left, right, count }) =>
       Array.from({ length: count }, (_, i) => left[i] + lefts.length * right[i]);
     expect(pairs.count).toBeGreaterThan(0);
+    const scans = vi.spyOn(kernels, "scanSearches");
+    onTestFinished(() => scans.mockRestore());
 
     for (const side of [0, 1]) {
       const matcher = new Matcher(
@@ -98,5 +101,6 @@ test.each(Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 60 : 12
       Array.from(matcher.match(probe, { run: new Run(1, tables[1 - side], NO_ROWS), start: 0, dead: null }, collector));
       expect(Int32Array.from(found).sort()).toEqual(Int32Array.from(numbersOf(pairs)).sort());
     }
+    if (size > 0) expect(scans).toHaveBeenCalled();
   },
 );

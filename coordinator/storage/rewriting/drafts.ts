@@ -17,10 +17,12 @@ import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Snapshot } from "../transaction/snapshot.ts";
 import type { Transaction } from "../transaction/transaction.ts";
 import { type ChunkIds, firstRunToMerge, needsMerge, planMerge, rowsFrom } from "./merge.ts";
-import { type RewriteQuota, SMALL_ROWS } from "./quota.ts";
+import type { RewriteQuota } from "./quota.ts";
 import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
 import { enterSplit, nearlyFull, planSplit } from "./split.ts";
 
+/** A smaller merge holds a batch up for less than its draft and its swap would cost. */
+const LEAST_DRAFTED_ROWS = 32_768;
 /** Where chunks are kept small, a merge of this share of a full one counts as large. */
 const LARGE_SHARE = 1 / 8;
 /** The swap reads all of a chunk's states for each part. */
@@ -37,7 +39,7 @@ export interface Drafted {
 /** The chunk's merge, if one is due that is worth drafting. */
 export function largeMergeOf({ settings }: Snapshot, chunk: Chunk): RewritePlan | undefined {
   const from = needsMerge(chunk) ? firstRunToMerge(chunk) : undefined;
-  const leastRows = Math.min(SMALL_ROWS, LARGE_SHARE * settings["chunk.max_rows"]);
+  const leastRows = Math.min(LEAST_DRAFTED_ROWS, LARGE_SHARE * settings["chunk.max_rows"]);
   return from !== undefined && rowsFrom(chunk, from) > leastRows ? planMerge(chunk, from) : undefined;
 }
 

@@ -1,7 +1,7 @@
 import type { Chunk } from "../../catalog/index.ts";
 
 /** Rewriting so many rows takes about a millisecond. */
-export const SMALL_ROWS = 4096;
+const SMALL_ROWS = 4096;
 /** A node's large rewrites between two batches stop once they pass this. */
 const ROWS_PER_TURN = 100_000;
 

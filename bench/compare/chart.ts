@@ -22,7 +22,8 @@ export function chartOf(results: readonly Measurement[], peers: readonly Peer[],
   return render({
     title: `Milliseconds for a batch of ${figure(size.batchRows)} rows into ${figure(size.rows)} (log scale)`,
     data: { values },
-    facet: { column: { field: "workload", sort: null } },
+    facet: { field: "workload", sort: null },
+    columns: 3,
     spacing: 15,
     spec: {
       width: 185,

@@ -5,13 +5,12 @@ import type { Findings, Line } from "../harness/report.ts";
 import { geometricMean, mean, median } from "../harness/statistics.ts";
 import { type Measurement, type PeerResult, speedUp } from "../peers/measure.ts";
 import type { Peer } from "../peers/peer.ts";
-import { HEADLINE } from "../workloads/generated.ts";
-import { namesOf } from "../workloads/workload.ts";
 
 type Figure = (result: Measurement) => number | undefined;
 
+/** The workloads of inserts alone, which every peer can run. */
 export function headlineOf(results: readonly Measurement[]): Measurement[] {
-  return results.filter(({ workload }) => namesOf(HEADLINE).includes(workload));
+  return results.filter(({ isMix }) => !isMix);
 }
 
 /** The geometric mean of a ratio, over the headline workloads for which it was measured. */

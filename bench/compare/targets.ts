@@ -3,10 +3,10 @@ import { expectAgreement, type Measurement, speedUp } from "../peers/measure.ts"
 import type { Peer } from "../peers/peer.ts";
 import { buildSpeedUp, headlineOf, overall } from "./report.ts";
 
-/** By peer, how many times faster a batch should be: on each headline workload, and in their geometric mean. */
-const LEAST_SPEED_UPS: Partial<Record<string, { onEach?: number; inMean?: number }>> = {
-  duckdb: { onEach: 3, inMean: 4 },
-  scipy: { onEach: 1.5 },
+/** By peer, how many times faster a batch should be: on each headline workload, in their mean, and on each mix. */
+const LEAST_SPEED_UPS: Partial<Record<string, { onEach?: number; inMean?: number; onMix?: number }>> = {
+  duckdb: { onEach: 4, inMean: 6, onMix: 5 },
+  scipy: { onEach: 1.25, inMean: 2 },
   postgres: { inMean: 15 },
 };
 const MOST_BYTES = 1e9;
@@ -15,9 +15,11 @@ const MOST_BYTES = 1e9;
 export function judge(results: readonly Measurement[], peers: readonly Peer[]): void {
   for (const result of results) expectAgreement(result);
   for (const peer of peers) {
-    const { onEach = 0, inMean = 0 } = LEAST_SPEED_UPS[peer.name] ?? {};
-    for (const result of headlineOf(results))
-      expectSpeedUp(speedUp(result, peer), onEach, `a batch of ${result.workload} against ${peer.title}`);
+    const { onEach = 0, inMean = 0, onMix = 0 } = LEAST_SPEED_UPS[peer.name] ?? {};
+    for (const result of results) {
+      const least = result.isMix ? onMix : onEach;
+      expectSpeedUp(speedUp(result, peer), least, `a batch of ${result.workload} against ${peer.title}`);
+    }
     const ratio = overall(results, (result) => speedUp(result, peer));
     expectSpeedUp(ratio, inMean, `a batch against ${peer.title}, in the geometric mean`);
   }

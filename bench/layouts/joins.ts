@@ -1,16 +1,16 @@
 import { numbersOf } from "../../shared/data/columns/table.ts";
 import { type Findings, inPercent, type Line, target } from "../harness/report.ts";
-import { HEADLINE } from "../workloads/generated.ts";
+import { GENERATED } from "../workloads/generated.ts";
 import { BATCHES_PER_BLOCK, onTwins, raceTwins } from "../workloads/twins.ts";
 
 const SIZE = { rows: 2_000_000, batchRows: 20_000 };
 const BATCHES = 4 * BATCHES_PER_BLOCK;
 const MOST_SLOWDOWN = 0.2;
 
-/** What a layout adds to the batches of the headline workloads. */
+/** What a layout adds to the batches of the generated workloads. */
 export async function joins(): Promise<Findings> {
   const rows: Line[] = [];
-  for (const workload of HEADLINE) {
+  for (const workload of GENERATED) {
     const [last, beforeLast] = workload.fields.map(({ name }) => name).toReversed();
     const layouts = [`SORTED BY (${last})`, `ZORDER (${beforeLast}, ${last})`, "QDTREE"];
     const { batches, rowsAfter } = await workload.input({ ...SIZE, batches: layouts.length * BATCHES });

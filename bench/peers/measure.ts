@@ -19,6 +19,8 @@ export interface PeerResult extends Timings {
 
 export interface Measurement {
   readonly workload: string;
+  /** Whether the batches also update and delete. */
+  readonly isMix?: boolean;
   /** Before the batches: the array's rows, and the mean number of rows that one matches, itself included. */
   readonly rows: number;
   readonly neighbours: number;
@@ -48,7 +50,7 @@ export async function measure(workload: Workload, size: Size, peers: readonly Pe
     );
     results[peer.name] = { ...timings, differences: differencesBetween(answer, theirs, workload) };
   }
-  return { workload: workload.name, rows: base.length, ...ours, peers: results };
+  return { workload: workload.name, isMix: workload.isMix, rows: base.length, ...ours, peers: results };
 }
 
 /** How many times as long the peer's mean batch takes as arrayview's, on the batches that both were timed on. */

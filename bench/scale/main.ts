@@ -2,7 +2,7 @@
 
 import { memoryOption, wholeNumber } from "../../cli/options.ts";
 import { sizedCommand, someOfOption, withParts } from "../harness/command.ts";
-import { HEADLINE } from "../workloads/generated.ts";
+import { GENERATED } from "../workloads/generated.ts";
 import { namesOf } from "../workloads/workload.ts";
 import { growth } from "./growth.ts";
 import { large } from "./large.ts";
@@ -14,7 +14,7 @@ import { small } from "./small.ts";
 import { tail } from "./tail.ts";
 
 export default withParts(sizedCommand(), { small, growth, tail, makespan, revisits, purge, pile, large })
-  .addOption(someOfOption("--workloads <names...>", "for small, growth, tail and makespan", namesOf(HEADLINE)))
+  .addOption(someOfOption("--workloads <names...>", "for small, growth, tail and makespan", namesOf(GENERATED)))
   .option("--small-rows <count>", "small: rows in a batch", wholeNumber(1), 100)
   .option("--times <factor>", "growth: how much larger the array is", wholeNumber(2, 20), 10)
   .option("--tail-batches <count>", "tail: batches", wholeNumber(1), 500)

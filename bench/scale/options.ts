@@ -1,4 +1,4 @@
-import { HEADLINE } from "../workloads/generated.ts";
+import { GENERATED } from "../workloads/generated.ts";
 import type { Size, Workload } from "../workloads/workload.ts";
 
 export interface Options extends Size {
@@ -14,5 +14,5 @@ export interface Options extends Size {
 }
 
 export function workloadsNamed(names: readonly string[]): Workload[] {
-  return HEADLINE.filter(({ name }) => names.includes(name));
+  return GENERATED.filter(({ name }) => names.includes(name));
 }

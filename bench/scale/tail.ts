@@ -3,7 +3,7 @@ import { median, quantile } from "../harness/statistics.ts";
 import { runOnCluster } from "../workloads/arrayview.ts";
 import { type Options, workloadsNamed } from "./options.ts";
 
-const MOST_OVER_MEDIAN = 4;
+const MOST_OVER_MEDIAN = 2.5;
 
 /**
  * The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown

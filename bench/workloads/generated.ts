@@ -51,5 +51,4 @@ export const SKY: Workload = {
   ],
 };
 
-/** The workloads on which the targets are judged. */
-export const HEADLINE = [GEO_BOX, GEO_DISC, SKY];
+export const GENERATED = [GEO_BOX, GEO_DISC, SKY];

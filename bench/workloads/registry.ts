@@ -1,4 +1,4 @@
-import { GEO_DISC, HEADLINE, SKY } from "./generated.ts";
+import { GENERATED, GEO_DISC, SKY } from "./generated.ts";
 import { mixOf } from "./mix.ts";
 import { earthquakes, tycho2 } from "./real.ts";
 import { namesOf, type Workload } from "./workload.ts";
@@ -7,5 +7,5 @@ import { namesOf, type Workload } from "./workload.ts";
 export const WORKLOAD_NAMES = namesOf(allWorkloads(""));
 
 export function allWorkloads(dataFolder: string): Workload[] {
-  return [...HEADLINE, earthquakes(dataFolder), tycho2(dataFolder), mixOf(GEO_DISC), mixOf(SKY)];
+  return [...GENERATED, earthquakes(dataFolder), tycho2(dataFolder), mixOf(GEO_DISC), mixOf(SKY)];
 }

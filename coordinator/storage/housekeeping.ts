@@ -14,8 +14,8 @@ const MOST_LAG_MS = 120_000;
 const CHECKPOINT_ROWS = 500_000;
 
 /**
- * The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It
- * makes no new version.
+ * The work in the background: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read.
+ * It makes no new version.
  */
 export class Housekeeping {
   private readonly merger: Merger;

@@ -46,34 +46,37 @@ export class Merger {
     this.inBackground(this.merge(owner));
   }
 
-  /** Its chunks can grow in number until it has its turn. Those that the quota refuses stay listed. */
+  /** Merges and splits the chunks that are listed when the turn comes. Those that the quota refuses stay listed. */
   private async merge(owner: string): Promise<void> {
     const { database, unmerged, waiting } = this;
-    const quota = new RewriteQuota();
     let reader: Reader | undefined;
-    let drafts: Drafted[] = [];
     let taken: ChunkIds | undefined;
-    const inTurn = async (transaction: Transaction): Promise<void> => {
-      if (!taken) {
-        taken = unmerged.get(owner) ?? new Map();
-        unmerged.delete(owner);
-        waiting.delete(owner);
-      }
-      // The drafts end with the first job that takes them.
-      if (reader?.transaction.job.isAlive) await swap(transaction, drafts.splice(0));
-      await this.rewrite(transaction, owner, taken, quota);
-    };
     try {
-      if (this.large.delete(owner)) {
-        reader = await database.read((opened) => opened, { names: [owner] });
-        // Whatever keeps a merge from being drafted is met again, and reported, in the turn.
-        drafts = await draft(reader.transaction, unmerged.get(owner) ?? new Map(), quota).catch(() => []);
-      }
+      if (this.large.delete(owner)) reader = await database.read((opened) => opened, { names: [owner] });
+      const { drafts, quota } = await this.draftLarge(owner, reader);
+      const inTurn = async (transaction: Transaction): Promise<void> => {
+        if (!taken) {
+          taken = unmerged.get(owner) ?? new Map();
+          unmerged.delete(owner);
+          waiting.delete(owner);
+        }
+        // A retry has no drafts, as the attempt that was aborted has dropped them.
+        if (reader?.transaction.job.isAlive) await swap(transaction, drafts.splice(0));
+        await this.rewrite(transaction, owner, taken, quota);
+      };
       await database.write(inTurn, [owner]);
     } finally {
       reader?.close();
       if (!taken) waiting.delete(owner);
     }
+  }
+
+  /** After a failure the turn gets the whole quota, so it does the work itself, or meets the fault and reports it. */
+  private async draftLarge(owner: string, reader?: Reader): Promise<{ drafts: Drafted[]; quota: RewriteQuota }> {
+    const quota = new RewriteQuota();
+    const ids = this.unmerged.get(owner);
+    const drafts = reader && ids && (await draft(reader.transaction, ids, quota).catch(() => undefined));
+    return drafts ? { drafts, quota } : { drafts: [], quota: new RewriteQuota() };
   }
 
   private async rewrite(transaction: Transaction, owner: string, taken: ChunkIds, quota: RewriteQuota): Promise<void> {

@@ -26,13 +26,13 @@ export function inputsOf(
   pairs: Pairs,
 ): Input[] {
   let values: Frame | undefined;
-  return accumulating.map(({ call, places }) => {
+  return accumulating.map(({ call, argIndexes }) => {
     const argument = call.args[0];
     if (call.filter) return inputOf(call, pairFrame(left, right, pairs), groups);
     if (argument.kind !== "column" || call.args.length > 1) {
       const known = (values ??= project(args, pairFrame(left, right, pairs)));
       return {
-        columns: places.map((place) => known.column(place)),
+        columns: argIndexes.map((index) => known.column(index)),
         rows: sharedRows(pairs.count),
         groups,
         count: pairs.count,

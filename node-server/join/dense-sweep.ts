@@ -70,8 +70,9 @@ export function sweepDensely(
         done = kernels.scanSearches(
           searches, done, count, ranges, centres, limits, isOnSphere, rows, xUp, ys, xs, start,
           BLOCK_PAIRS, probeRows, places, counts);
-        effort.candidates += counts[1];
-        if (counts[0] > 0) lastingly(() => handOn(search, probeRows, places, counts[0], counts[2] === 0));
+        const [pairs, passed, isInDoubt] = counts;
+        effort.candidates += passed;
+        if (pairs > 0) lastingly(() => handOn(search, probeRows, places, pairs, !isInDoubt));
         if (++blocks === BLOCKS_PER_STEP) count = endOfWindow(searches, done, count);
       }
       effort.searches += count;

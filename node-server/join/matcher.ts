@@ -15,11 +15,11 @@ import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/eff
 import type { JoinWork } from "../../shared/wire/protocol/messages.ts";
 import type { Job } from "../jobs/index.ts";
 import type { LiveRun } from "../storage/index.ts";
-import { Narrowing } from "./narrowing.ts";
 import { Probe } from "./probe.ts";
 import { Ring } from "./ring.ts";
 import { type OnCandidates, PAIR_CAPACITY, type Search } from "./search.ts";
 import { sweep } from "./sweep.ts";
+import { TreeAxes } from "./tree-axes.ts";
 
 /** Takes a block of matching pairs. It must be done with them when it returns. */
 export interface Collector {
@@ -31,9 +31,9 @@ const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Arra
 /** How the rows on one side search the other, and what their pairs must still meet. */
 interface Way {
   readonly across: readonly [y: Axis, x: Axis];
-  readonly narrowing: Narrowing;
+  readonly treeAxes: TreeAxes;
   /** The shape that spans just those two axes. */
-  readonly round?: Shape;
+  readonly spanning?: Shape;
   readonly ring?: Ring;
   readonly condition?: Expression;
   readonly pace: Pace;
@@ -72,14 +72,14 @@ export class Matcher {
       const { axes } = this.neighbourhood;
       const conditions = [filter && shiftColumns(filter, stored * RIGHT), spec.condition];
       const across = searchAxes(axes, stored, runOrder);
-      const narrowing = new Narrowing(otherSide(stored), across, axes, bounds);
+      const treeAxes = new TreeAxes(otherSide(stored), across, axes, bounds);
       const condition = allOf(conditions.filter((each) => each !== undefined));
       const ring = Ring.of(spec, across, otherSide(stored));
-      const round = this.neighbourhood.shapeSpanning(across);
+      const spanning = this.neighbourhood.shapeSpanning(across);
       return {
         across,
-        narrowing,
-        round,
+        treeAxes,
+        spanning,
         ring,
         condition,
         pace: paceWith(condition, computing),
@@ -112,8 +112,8 @@ export class Matcher {
   /** Prepares rows that are `passing` to look for their partners. */
   probe(table: Table, side: Side, rows: Int32Array): Probe {
     this.effort.rows += rows.length;
-    const { across, narrowing } = this.ways[side];
-    return new Probe(table, side, rows, across, narrowing);
+    const { across, treeAxes } = this.ways[side];
+    return new Probe(table, side, rows, across, treeAxes);
   }
 
   /**
@@ -121,7 +121,7 @@ export class Matcher {
    * swapped. Yields the share of that which is done.
    */
   *match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Generator<number> {
-    const { across, narrowing, round, ring, condition, pace } = this.ways[probe.side];
+    const { across, treeAxes, spanning, ring, condition, pace } = this.ways[probe.side];
     const [y, x] = across;
     const effort = noEffort();
     const storedSide = otherSide(probe.side);
@@ -140,7 +140,7 @@ export class Matcher {
         probe.side === 0
           ? { left: probeRows, right: storedRows, count }
           : { left: storedRows, right: probeRows, count };
-      keepIn(this.neighbourhood, left, right, pairs, areInOutline ? round : undefined);
+      keepIn(this.neighbourhood, left, right, pairs, areInOutline ? spanning : undefined);
       if (this.except) dropIn(this.except, left, right, pairs);
       if (stored.dead) keepLive(pairs, storedRows, stored.dead);
       if (pairs.count === 0) return;
@@ -150,9 +150,9 @@ export class Matcher {
     const search: Search = {
       probe,
       strips,
-      tree: narrowing.treeOf(stored.run),
+      tree: treeAxes.treeOf(stored.run),
       windows: 0,
-      outline: round?.outline,
+      outline: spanning?.outline,
       ring,
       effort,
       onCandidates,
@@ -164,7 +164,7 @@ export class Matcher {
         for (const _ of pace.cut(pairFrame(left, right, pairs), (from, to) => handOn(slicePairs(pairs, from, to))))
           yield share;
       }
-      search.tree ??= narrowing.afterSweeping(stored.run, search.windows, effort);
+      search.tree ??= treeAxes.afterSweeping(stored.run, search.windows, effort);
       addEffort(this.effort, effort, 1);
       effort.searches = effort.candidates = effort.pairs = 0;
       yield share;

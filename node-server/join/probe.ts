@@ -1,7 +1,7 @@
 import type { Axis } from "../../shared/compute/shapes/neighbourhood.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import type { Narrowing } from "./narrowing.ts";
+import type { TreeAxes } from "./tree-axes.ts";
 import { type Windows, windowsOf } from "./windows.ts";
 
 /** Rows that look for their partners. */
@@ -14,7 +14,7 @@ export class Probe {
     readonly side: Side,
     readonly rows: Int32Array,
     readonly across: readonly [y: Axis, x: Axis],
-    readonly narrowing: Narrowing,
+    readonly treeAxes: TreeAxes,
   ) {}
 
   get blocks(): Windows[] {
@@ -23,6 +23,6 @@ export class Probe {
 
   /** Where the table's rows lie along the further axes of a tree. */
   get furtherValues(): Float64Array[] {
-    return (this.knownValues ??= this.narrowing.valuesOf(this.table, this.side));
+    return (this.knownValues ??= this.treeAxes.valuesOf(this.table, this.side));
   }
 }

@@ -22,7 +22,7 @@ import type { Windows } from "./windows.ts";
 const probeRows = new Int32Array(PAIR_CAPACITY);
 const storedRows = new Int32Array(PAIR_CAPACITY);
 
-/** The kernels gain only on the rows that they scan, so they follow a step whose searches passed more than this each. */
+/** The kernels gain only on rows that they scan, so they follow a step whose searches passed more than this each. */
 const CROWDED_ROWS = 4;
 
 const UNSHIFTED: readonly Shift[] = [[0, 0]];

@@ -8,7 +8,7 @@ const SEARCHES_PER_TREE = 6;
 const probeRows = new Int32Array(PAIR_CAPACITY);
 const storedRows = new Int32Array(PAIR_CAPACITY);
 
-/** One step, from the window at `from` on, each of which it extends to all the tree's axes. Returns where the next begins. */
+/** One step, from the window at `from` on, each extended to all the tree's axes. Returns where the next begins. */
 export function searchTree(
   { rows, ranges }: Windows,
   from: number,
@@ -17,7 +17,7 @@ export function searchTree(
   tree: KdTree,
 ): number {
   const { probe, effort, onCandidates } = search;
-  const { furtherValues, narrowing } = probe;
+  const { furtherValues, treeAxes } = probe;
   const { starts, followers, boxes, values } = tree;
   const step = 2 * values.length;
   const window = new Float64Array(step);
@@ -25,7 +25,7 @@ export function searchTree(
   let i = from;
   for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
     for (let end = 0; end < 4; end++) window[end] = ranges[4 * i + end] + (end < 2 ? 0 : xShift[end - 2]);
-    narrowing.fillWindow(window, furtherValues, rows[i]);
+    treeAxes.fillWindow(window, furtherValues, rows[i]);
     for (let node = 0; node < followers.length; ) {
       let isOutside = 0;
       for (let end = 0, at = node * step; end < step; end += 2, at += 2)

@@ -10,7 +10,7 @@ export interface PlacedRows {
   readonly places: Int32Array;
 }
 
-/** The rows that meet a condition. It gives up once they would fill a slice, and gives none if there are none. */
+/** The rows that meet a condition, or "none". Once they would fill a slice, it gives up with "too many". */
 export async function placedRowsWhere(
   transaction: Transaction,
   array: number,

@@ -14,22 +14,24 @@ export function bindAsOf(relation: Plan, term: Term, binding: Binding): Plan {
   const version = bindCount(term, binding);
   if (version > catalog.version)
     sql.refuse(term, `there is no version ${version} yet; the latest is ${catalog.version}`, "not_found");
-  const checkKept = (name: string | undefined, since: number, why: string): void => {
-    const message = `version ${version} is before the history of ${name}, which begins at version ${since}${why}`;
-    if (version < since) sql.refuse(term, message, "not_found");
-  };
+  const starts: { name?: string; since: number; why: string }[] = [];
 
   const rewind = (leaf: Plan): Plan => {
     if (leaf.kind === "view") {
       const { definition, plan } = leaf.view;
-      checkKept(definition.name, definition.since, ", when it was defined");
-      const rewound = mapLeaves(plan, rewind);
-      return rewound === plan ? leaf : rewound;
+      starts.push({ name: definition.name, since: definition.since, why: ", when it was defined" });
+      const earlier = mapLeaves(plan, rewind);
+      return earlier === plan ? leaf : earlier;
     }
     if (leaf.kind !== "array") return leaf;
     const { name, since, history } = catalog.array(leaf.array.id);
-    checkKept(name, since, "; history.versions and history.duration say how much is kept");
+    starts.push({ name, since, why: "; history.versions and history.duration say how much is kept" });
     return history.some((batch) => batch.version > version) ? { ...leaf, version } : leaf;
   };
-  return rewind(relation);
+  const rewound = rewind(relation);
+  for (const { name, since, why } of starts.sort((a, b) => b.since - a.since)) {
+    const message = `version ${version} is before the history of ${name}, which begins at version ${since}${why}`;
+    if (version < since) sql.refuse(term, message, "not_found");
+  }
+  return rewound;
 }

@@ -73,9 +73,14 @@ function source(tokens: Tokens): Source {
   const first = tokens.name("an array or a view");
   const names = tokens.accept(".") ? { schema: first, name: tokens.name("a table") } : { name: first };
   // The version may stand before the alias or after it.
-  const asOf = (): Term | undefined => parseTermAfter(tokens, "AS", "OF", "VERSION");
-  const [version, given] = [asOf(), alias(tokens)];
-  return { kind: "named", ...names, alias: given, version: version ?? asOf() };
+  const [version, given] = [asOf(tokens), alias(tokens)];
+  return { kind: "named", ...names, alias: given, version: version ?? asOf(tokens) };
+}
+
+function asOf(tokens: Tokens): Term | undefined {
+  const isLiteral = ["number", "string"].includes(tokens.peek(2).kind);
+  if (isLiteral && tokens.accept("AS", "OF")) tokens.unexpected("VERSION and a version's number");
+  return parseTermAfter(tokens, "AS", "OF", "VERSION");
 }
 
 function joinsAfter(tokens: Tokens): Join[] {

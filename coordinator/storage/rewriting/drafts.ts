@@ -1,6 +1,6 @@
 /**
  * A large merge or a split runs beside the batches. A reader has each chunk's home rewrite the runs into *drafts*, and
- * only the *swap* takes a turn. That moves the views' states, and rewrites the few runs that batches have added meanwhile:
+ * only the *swap* takes a turn. That moves the views' states, and rewrites what batches have added meanwhile:
  *
  *     when the draft begins    9000  7000  100  100
  *     when the swap begins     9000  7000  100  100  80  90
@@ -43,7 +43,7 @@ export function largeMergeOf({ settings }: Snapshot, chunk: Chunk): RewritePlan 
   return from !== undefined && rowsFrom(chunk, from) > leastRows ? planMerge(chunk, from) : undefined;
 }
 
-/** Has the homes draft what is due among some chunks, as far as the quota allows. The reader must stay open until the swap. */
+/** Has the homes draft what is due among some chunks, within the quota. The reader must stay open until the swap. */
 export async function draft(reader: Transaction, ids: ChunkIds, quota: RewriteQuota): Promise<Drafted[]> {
   const { job, snapshot, context } = reader;
   const rewriteOf = ({ chunk, from, cuts, parts }: RewritePlan): Rewrite => ({

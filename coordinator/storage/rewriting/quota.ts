@@ -2,7 +2,7 @@ import type { Chunk } from "../../catalog/index.ts";
 
 /** Rewriting so many rows takes about a millisecond. */
 const SMALL_ROWS = 4096;
-/** A node's large rewrites between two batches stop once they pass this. */
+/** A node's large rewrites for one turn, drafted or not, stop once they pass this. */
 const ROWS_PER_TURN = 100_000;
 
 /**

@@ -3,7 +3,8 @@
  *
  * `makeRoom` runs within a batch, and splits only the chunks that the batch would overfill. `splitNearlyFull` runs
  * between batches, a little earlier, so that a batch seldom has to. Both plan the cuts on the coordinator, enter them
- * in the router, and then have the nodes rewrite the rows.
+ * in the router, and then have the nodes rewrite the rows. A draft rewrites the rows first, so `drafts.ts` calls
+ * `planSplit` and `enterSplit` apart.
  */
 
 import { NO_ROWS } from "../../../shared/data/columns/rows.ts";

@@ -99,7 +99,7 @@ class Propagation {
     }
   }
 
-  /** The join does not wait for the lookups, which can only fail it. In a short round, nor does the merge wait for the join. */
+  /** The join does not wait for the lookups, which can only fail it. In a short round, the merge is sent along too. */
   private async carryOut(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
     const { aggregations } = level;
     const joining = this.join(round);
@@ -121,7 +121,7 @@ class Propagation {
     return deltas;
   }
 
-  /** Plans the round that stores the deltas, feeds them to the stages that read their arrays, and runs the level's joins. */
+  /** Plans the round that stores the deltas, feeds them to the stages that read them, and runs the level's joins. */
   private async plan(deltas: readonly (Delta | HeldDelta)[], { joins }: Level): Promise<Round> {
     const { transaction } = this;
     const { context, snapshot, profile } = transaction;

@@ -9,8 +9,8 @@ import type { ViewCopy } from "../states/view-copy.ts";
 const NOT_HERE = -1;
 
 /**
- * A run that a merge or a split has made while batches went on, and is yet to take the place of the runs that it was made of. Those
- * batches have changed the rows' states, and have deleted rows by their old places, so both follow only in the swap.
+ * A run that a merge or a split has made while batches went on, and that is yet to replace the runs it was made of.
+ * Those batches have changed the rows' states, and deleted rows by their old places, so both follow only in the swap.
  */
 export class Draft {
   constructor(
@@ -25,7 +25,7 @@ export class Draft {
     private readonly origins: Int32Array,
   ) {}
 
-  /** The places that some tombstones of later runs stand for after the swap, less those of rows that another draft has. */
+  /** The places that later runs' tombstones stand for after the swap, less those of rows that another draft has. */
   renumbered(tombstones: Int32Array): Int32Array {
     if (tombstones.length === 0) return tombstones;
     const { start } = this;

@@ -88,7 +88,7 @@ export class InPlace implements Collector {
     if (needsUndo) {
       const counts = slabDoubles(fresh.length);
       counts.set(oldCounts.subarray(0, fresh.length));
-      if (fresh.length > 0) versioned.hasCounted(job.id, fresh, counts);
+      if (fresh.length > 0) versioned.noteCounts(job.id, fresh, counts);
       for (const own of narrows ? inputs.map(({ groups, count }) => groups.slice(0, count)) : [fresh])
         if (own.length > 0) versioned.willChange(job.id, own);
     }

@@ -106,24 +106,24 @@ export class VersionedStates {
   /** To be called before `job` changes `groups`. */
   willChange(job: number, groups: Int32Array): void {
     const { current } = this;
-    if (this.savesAll(job, groups.length * current.width)) return;
+    if (this.noteSaving(job, groups.length * current.width)) return;
     const before = { width: current.width, cells: slabDoubles(groups.length * current.width), extras: null };
     gatherStates(current, groups, before, 0);
     this.undos.push({ job, groups, before });
   }
 
   /** To be called once `job` has changed the first lanes of `groups`, which held `counts`. */
-  hasCounted(job: number, groups: Int32Array, counts: Float64Array): void {
+  noteCounts(job: number, groups: Int32Array, counts: Float64Array): void {
     if (this.savedBy(job) === Infinity) return;
     this.undos.push({ job, groups, before: { width: 1, cells: counts, extras: null } });
-    this.savesAll(job, counts.length);
+    this.noteSaving(job, counts.length);
   }
 
   /**
    * Notes that `job` saves so many more cells. Once that is half of all, it saves all instead, and this returns true.
    * So a job never keeps more than about twice the states themselves.
    */
-  private savesAll(job: number, cells: number): boolean {
+  private noteSaving(job: number, cells: number): boolean {
     const before = this.savedBy(job);
     const isMost = 2 * (before + cells) > this.current.cells.length;
     if (isMost && before < Infinity) this.undos.push({ job, groups: null, before: cloneStates(this.current) });

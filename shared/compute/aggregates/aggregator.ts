@@ -42,8 +42,8 @@ export function mapCall(call: AggregateCall, change: (expression: Expression) =>
 /** A call that has lanes of its own. */
 interface Accumulating {
   readonly call: AggregateCall;
-  /** Those of its arguments in `Aggregator.args`. */
-  readonly places: readonly number[];
+  /** For each of its arguments, the index in `Aggregator.args`. */
+  readonly argIndexes: readonly number[];
   readonly lane: number;
   readonly accumulator: Accumulator;
 }
@@ -62,7 +62,12 @@ export class Aggregator {
       if (call.args.length === 0) continue;
       const types = call.args.map((arg) => arg.type);
       const accumulator = functionOf(call).create(types, this.width, call.count ?? 1);
-      this.byCall[index] = { call, places: call.args.map((arg) => this.placeOf(arg)), lane: this.width, accumulator };
+      this.byCall[index] = {
+        call,
+        argIndexes: call.args.map((arg) => this.indexOf(arg)),
+        lane: this.width,
+        accumulator,
+      };
       this.accumulating.push(this.byCall[index]);
       this.width += accumulator.width;
     }
@@ -104,10 +109,10 @@ export class Aggregator {
     };
   }
 
-  private placeOf(arg: Expression): number {
+  private indexOf(arg: Expression): number {
     const isCostly = arg.kind === "call" && this.args.length < MOST_ARGS_COMPARED;
-    const place = isCostly ? this.args.findIndex((known) => isDeepStrictEqual(known, arg)) : -1;
-    return place >= 0 ? place : this.args.push(arg) - 1;
+    const index = isCostly ? this.args.findIndex((known) => isDeepStrictEqual(known, arg)) : -1;
+    return index >= 0 ? index : this.args.push(arg) - 1;
   }
 }
 

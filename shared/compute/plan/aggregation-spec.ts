@@ -69,7 +69,7 @@ export function computingOnStates(spec: AggregationSpec, then: Computing): Compu
 }
 
 /** The expressions of a grouping that are evaluated only when its rows are read. */
-export function evaluatedOnStates(spec: AggregationSpec): readonly Expression[] {
+function evaluatedOnStates(spec: AggregationSpec): readonly Expression[] {
   if (spec.kind === "grouped" || !spec.grouping) return [];
   return spec.outer || spec.nearest ? expressionsOf(spec.grouping) : spec.grouping.keys;
 }

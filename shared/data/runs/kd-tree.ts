@@ -90,7 +90,7 @@ export class KdTree {
     return border;
   }
 
-  /** Puts the known values of some evenly spread places in `sample`, in rising order, and returns how many there are. */
+  /** Puts the known values of some evenly spread places in `sample`, in rising order, and returns how many. */
   private takeSample(values: Float64Array, from: number, to: number): number {
     let count = 0;
     for (let i = 0; i < SAMPLED_ROWS; i++) {

@@ -48,13 +48,9 @@ export class Strips {
    * The strips of `table` along `axes`. That takes a sort unless they are `sortAxes`, which it is already sorted by.
    */
   static of(table: Table, axes: SortAxes, sortAxes?: SortAxes): Strips {
-    if (!sortAxes || !sameAxes(axes, sortAxes)) return Strips.ofRows(table, axes, allRows(table.length));
-    return new Strips(axes, numbersOf(table, axes[0]), numbersOf(table, axes[1]), null);
-  }
-
-  /** The strips of some rows, which it sorts in place and keeps. */
-  static ofRows(table: Table, axes: SortAxes, rows: Int32Array): Strips {
     const [ys, xs] = axes.map((axis) => numbersOf(table, axis));
+    if (sortAxes && sameAxes(axes, sortAxes)) return new Strips(axes, ys, xs, null);
+    const rows = allRows(table.length);
     sortIntoStrips(ys, xs, rows);
     return new Strips(axes, takeNumbers(ys, rows), takeNumbers(xs, rows), rows);
   }

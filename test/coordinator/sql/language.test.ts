@@ -202,6 +202,16 @@ test("history outlasts merges and restarts, and history.duration keeps more than
   const countAt = async (i) => (await cluster.rows("SELECT COUNT(*) FROM A AS OF VERSION $1", [versions[i]]))[0][0];
   expect([await countAt(2), await countAt(5), await countAt(9)]).toEqual([80, 50, 10]);
   await expect(countAt(1)).rejects.toThrow(/before the history of A/);
+  await expect(cluster.sql("SELECT * FROM A AS OF '2024-01-01'")).rejects.toThrow(/expected VERSION and a version's/);
+});
+
+test("a version before a view and its array's history is refused with the first one that can be read", async () => {
+  const cluster = await withPoints(100, { settings: "SET history.versions = 2" });
+  const { version } = await cluster.sql("CREATE ARRAY VIEW total AS SELECT COUNT(*) AS n FROM A");
+  for (const id of [1, 2, 3]) await cluster.sql("DELETE FROM A WHERE id < $1", [id]);
+  const countAt = (at) => cluster.rows("SELECT n FROM total AS OF VERSION $1", [at]);
+  await expect(countAt(version - 1)).rejects.toThrow(`which begins at version ${version + 1};`);
+  expect(await countAt(version + 1)).toEqual([[99]]);
 });
 
 test("an earlier version can be read while the array gains a column", async () => {

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Job } from "../../../coordinator/cluster/job.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { pauseNextDraft } from "../../support/pauses.ts";
 
@@ -87,4 +88,22 @@ test.each([
   await cluster.settle();
   expect(await cluster.rows("SELECT COUNT(*) FROM a")).toEqual([[900]]);
   expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
+});
+
+test("a merge whose drafts keep failing is done in its turn", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql("CREATE ARRAY a <v:int> [x=0,*,200000]");
+  const { call } = Job.prototype;
+  let failures = 0;
+  const spy = vi.spyOn(Job.prototype, "call").mockImplementation(function (node, method, request) {
+    return request?.areDrafts
+      ? Promise.reject(new Error(`failure ${++failures}`))
+      : call.call(this, node, method, request);
+  });
+  onTestFinished(() => spy.mockRestore());
+  await cluster.sql(`INSERT INTO a VALUES ${Array.from({ length: 14_000 }, (_, i) => `(${9 * i}, 0)`)}`);
+  for (let batch = 1; batch < 9; batch++) await cluster.sql(`INSERT INTO a SELECT x + ${batch}, 1 FROM a WHERE v = 0`);
+  const runs = () => [...cluster.coordinator.catalog.writable("a").chunks.values()].flatMap((chunk) => chunk.runs);
+  await expect.poll(runs).toMatchObject([{ rows: 126_000 }]);
+  expect(failures).toBe(1);
 });

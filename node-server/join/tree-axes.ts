@@ -22,7 +22,7 @@ const COST = { listedRow: 4, stripSearch: 10, treeSearch: 200, treeRow: 75 };
 const LISTED_PER_PAIR = 3;
 
 /** How the rows on one side search the other's runs by trees. */
-export class Narrowing {
+export class TreeAxes {
   /** The offsets from a probing row to its partners, along each of a tree's axes after the first two. */
   readonly offsets: readonly Range[];
   private readonly further: readonly Axis[];
@@ -54,12 +54,12 @@ export class Narrowing {
   }
 
   /**
-   * Where the rows of `table` lie along the axes of `offsets`. A row that can have no partner lies at Infinity, and one
-   * that no bound may rule out at NaN.
+   * Where the rows of `table` lie along the axes of `offsets`. A row whose key is NULL has no partner, and lies at
+   * Infinity. One that no bound may rule out lies at NaN.
    */
   valuesOf(table: Table, side: Side): Float64Array[] {
     const keys = this.bounds.map(({ keys }) => evaluate(keys[side], frameOf(table)));
-    const bounded = keys.map((column, i) => placesOf(column, this.bounds[i]));
+    const bounded = keys.map((column, i) => coordinatesOf(column, this.bounds[i]));
     for (const [i, { safe, isEquality }] of this.bounds.entries()) {
       if (isEquality) continue;
       const { values, nulls } = asNumbers(keys[i]);
@@ -103,9 +103,9 @@ export class Narrowing {
   }
 }
 
-function placesOf(key: Column, { isEquality }: Bound): Float64Array {
+function coordinatesOf(key: Column, { isEquality }: Bound): Float64Array {
   const { length, nulls } = key;
-  const places = new Float64Array(isEquality ? hashKeys({ columns: [key], length }) : asNumbers(key).values);
-  for (let row = 0; nulls && row < length; row++) if (nulls[row] === 1) places[row] = Infinity;
-  return places;
+  const values = new Float64Array(isEquality ? hashKeys({ columns: [key], length }) : asNumbers(key).values);
+  for (let row = 0; nulls && row < length; row++) if (nulls[row] === 1) values[row] = Infinity;
+  return values;
 }

@@ -38,11 +38,11 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   "an index leads to deleted rows": ["node-server/tuning/indexes/seek.js", /\bdead\[\w+\] === 0/, "true"],
   "joined chunks forget whose rows were deleted": ["node-server/views/batch/rewrite.js", /place \+ offset/, "place"],
   "a swap leaves later tombstones at their old places": [
-    "node-server/views/batch/draft.js",
+    "node-server/views/states/draft.js",
     /start \+ rows\[place - start\]/,
     "place",
   ],
-  "a drafted split keeps the other part's tombstones": ["node-server/views/batch/draft.js", /\.fill\(NOT_HERE\)/, ""],
+  "a drafted split keeps the other part's tombstones": ["node-server/views/states/draft.js", /\.fill\(NOT_HERE\)/, ""],
   "a draft is freed with the reader that made it": ["node-server/server/handlers.js", /to\.inherit\(from\)/, ""],
   "a DELETE takes a row's number in its run for its place": ["node-server/query/run-rows.js", /live\.start \+ /, ""],
   "a bulk load stores a row whose key is taken": [

@@ -14,11 +14,6 @@ test.each(firstSeeds)("nothing is lost, doubled or wrong under simulated faults 
     expect((await simulate(seed)).failure, `npm run simulate -- ${seed}`).toBeUndefined();
 });
 
-test("seed 15493 passes, in which lost buckets that could not be recomputed are tried again", async () => {
-  const { failure, story } = await simulate(15493);
-  expect([failure, story.join()]).toEqual([undefined, expect.stringContaining("bands could not be recomputed")]);
-});
-
 test("a seed tells the same story whenever it is run", async () => {
   for (const seed of [1001, 1002, 1003, 1004, 1005]) {
     const [first, other, again] = [await simulate(seed), await simulate(seed + 100), await simulate(seed)];

@@ -20,8 +20,8 @@ import { Spillable } from "../../memory/index.ts";
 import { Run } from "../../storage/index.ts";
 import { pendingOf } from "../flow/pending.ts";
 import type { Holdings } from "../states/copy-store.ts";
+import { Draft } from "../states/draft.ts";
 import { VersionedStates } from "../states/versioned-states.ts";
-import { Draft } from "./draft.ts";
 
 /** Merges runs, and splits and joins chunks. Deleted rows are left behind, and view states move with their rows. */
 export async function rewriteChunks(request: RewriteRequest, holdings: Holdings): Promise<Rewritten[]> {

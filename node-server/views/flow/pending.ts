@@ -2,7 +2,7 @@ import { entryOf } from "../../../shared/base/collections.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
 import type { Job } from "../../jobs/index.ts";
 import type { Spillable } from "../../memory/index.ts";
-import type { Draft } from "../batch/draft.ts";
+import type { Draft } from "../states/draft.ts";
 import type { StoredStates } from "../states/view-copy.ts";
 import type { Backlog } from "./backlog.ts";
 import { Faults } from "./faults.ts";

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { recoverViews } from "../../../coordinator/views/recover.ts";
 import { Segments } from "../../../node-server/files/segments.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { MemoryDisk } from "../../support/memory-disk.ts";
@@ -131,6 +132,30 @@ test("a view that could not be recomputed comes back once its files are mended",
   damageBlocks(cluster, "n1", "runs-");
   await cluster.restart(["n1"]);
   expect(await valueIn(cluster)).toBe(2);
+});
+
+test("lost groups come back whole if they are tried again just as the recovery has its turn", async () => {
+  const cluster = await loaded();
+  const byRest = "SELECT x % 7 AS rest, COUNT(*) AS n FROM A GROUP BY x % 7";
+  await cluster.sql(`DROP ARRAY VIEW V; CREATE ARRAY VIEW G AS ${byRest}`);
+  damageBlocks(cluster, "n1", "runs-");
+  await cluster.restart();
+  await expect(cluster.rows("SELECT * FROM G")).rejects.toMatchObject({ code: "corrupt" });
+  damageBlocks(cluster, "n1", "runs-");
+  const { database } = cluster.coordinator;
+  const { lostViews } = database.context;
+  lostViews.retry();
+  // The view is still given up on while the write readies the views, and no longer when its work begins.
+  let writes = 0;
+  await recoverViews(database.context, (work, names) => {
+    const givenUp = ++writes === 1 ? vi.spyOn(lostViews, "isGivenUp").mockReturnValue(true) : undefined;
+    return database.write((transaction) => {
+      givenUp?.mockRestore();
+      return work(transaction);
+    }, names);
+  });
+  expect(writes).toBe(2);
+  expect(await cluster.rows("SELECT rest, n FROM G ORDER BY 1")).toEqual(await cluster.rows(`${byRest} ORDER BY 1`));
 });
 
 test("a last commit that only partly reached the disk is dropped, but a flipped bit in it is an error", async () => {

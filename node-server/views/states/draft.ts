@@ -3,8 +3,8 @@ import { emptyStates, scatterStates } from "../../../shared/compute/aggregates/s
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Job } from "../../jobs/index.ts";
 import { Spillable } from "../../memory/index.ts";
-import { VersionedStates } from "../states/versioned-states.ts";
-import type { ViewCopy } from "../states/view-copy.ts";
+import { VersionedStates } from "./versioned-states.ts";
+import type { ViewCopy } from "./view-copy.ts";
 
 const NOT_HERE = -1;
 

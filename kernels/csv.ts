@@ -14,7 +14,7 @@ export function countLines(bytes: Bytes, length: i32): i32 {
 
 /**
  * Fills `bounds` with each field's start and end, column by column with room for `mostRows`, and `lines` with each
- * row's line. A start is inverted if the field has doubled quotes. Returns the number of rows, or `NOT_PLAIN`.
+ * row's line. A start is inverted if the field is `""` or has doubled quotes. Returns the number of rows, or `NOT_PLAIN`.
  *
  * `bytes` end in a line feed, which stops every search but that for a closing quote.
  */
@@ -48,12 +48,13 @@ export function findFields(
           hasDoubled = true;
         }
         end = at - 1;
+        if (end === start) hasDoubled = true;
         if (left === 1 && bytes[at] === RETURN) at++;
       } else {
         end = at = endOfField(bytes, at, delimiter);
+        if (left === 1 && end > start && bytes[end - 1] === RETURN) end--;
       }
       if (i32(bytes[at++]) !== (left === 1 ? LINE_FEED : delimiter)) return NOT_PLAIN;
-      if (left === 1 && end > start && bytes[end - 1] === RETURN) end--;
       if (!isFilled && end > start) isFilled = beginsVisibly(bytes[start]);
       bounds[place] = hasDoubled ? ~start : start;
       bounds[place + 1] = end;
@@ -85,17 +86,18 @@ function beginsVisibly(byte: i32): bool {
   return byte > 32 && byte !== 0xc2 && byte !== 0xef && (byte < 0xe1 || byte > 0xe3);
 }
 
-/** Copies one column's fields end to end. Returns whether any is empty. */
+/** Copies one column's fields end to end. Returns whether any is NULL. */
 export function copyFields(
   bytes: Bytes,
   bounds: Ints,
   rows: i32,
   quote: i32,
+  quotesAll: bool,
   texts: Out<Bytes>,
   offsets: Out<Ints>,
-  areEmpty: Out<Bytes>,
+  nulls: Out<Bytes>,
 ): bool {
-  let hasEmpty = false;
+  let hasNull = false;
   offsets[0] = 0;
   for (let row = 0, size = 0; row < rows; row++) {
     const start = bounds[2 * row];
@@ -107,8 +109,9 @@ export function copyFields(
       size += end - start;
     }
     offsets[row + 1] = size;
-    areEmpty[row] = u8(start === end);
-    if (start === end) hasEmpty = true;
+    const isNull = start === end || (quotesAll && ~start === end);
+    nulls[row] = u8(isNull);
+    if (isNull) hasNull = true;
   }
-  return hasEmpty;
+  return hasNull;
 }

@@ -15,6 +15,8 @@ export interface Header {
   readonly names: readonly string[];
   /** Whether the header has spaces around its names. If so, those around the values are padding too. */
   readonly padded: boolean;
+  /** Whether the first line has quotes that it does not need. Such a writer spells NULL as `""` too. */
+  readonly quotesAll: boolean;
   /** Where the rows begin, and on which line. */
   readonly offset: number;
   readonly line: number;
@@ -83,7 +85,14 @@ function firstRow(head: Head, columns: readonly string[], given?: string): Heade
       const dialect = { delimiter, newline: head.newline, quote: head.quote };
       const readings = delimiter === "\t" ? [dialect, { ...dialect, quote: head.quote ?? NO_QUOTE }] : [dialect];
       if (readings.some((reading) => cellsOf(line, reading).length === columns.length))
-        return { dialect, names, padded: false, offset: offsetOf(head, index), line: index + 1 };
+        return {
+          dialect,
+          names,
+          padded: false,
+          quotesAll: quotesAll(line, dialect),
+          offset: offsetOf(head, index),
+          line: index + 1,
+        };
     }
     // A line of numbers is no title, and must not be passed over.
     if (/\d/.test(line) && !/[a-z]/i.test(line)) break;
@@ -95,7 +104,23 @@ function headerAt(head: Head, index: number, dialect: Dialect, cells: readonly s
   // A quoted name may hold line ends.
   const next = index + cells.join().trimEnd().split(head.newline).length;
   const padded = !isComment && cells.some((cell) => cell !== cell.trim());
-  return { dialect, names: cells.map(nameIn), padded, offset: offsetOf(head, next), line: next + 1 };
+  return {
+    dialect,
+    names: cells.map(nameIn),
+    padded,
+    quotesAll: quotesAll(head.lines[index], dialect),
+    offset: offsetOf(head, next),
+    line: next + 1,
+  };
+}
+
+/** A field needs quotes if it is empty, has spaces around it, or holds the delimiter or a quote. */
+function quotesAll(line: string, dialect: Dialect): boolean {
+  const { delimiter, quote = '"' } = dialect;
+  const written = new Set(line.trimEnd().split(delimiter));
+  return cellsOf(line, dialect).some(
+    (cell) => cell !== "" && cell === cell.trim() && !cell.includes(quote) && written.has(quote + cell + quote),
+  );
 }
 
 function cellsOf(line: string, dialect: Dialect): string[] {

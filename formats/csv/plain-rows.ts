@@ -26,6 +26,8 @@ export interface PlainDialect {
   readonly quote: number;
   /** Whether it is yet to be seen if quotes enclose fields, so that no field may begin with one. */
   readonly isQuoteInDoubt: boolean;
+  /** Whether `""` is NULL, and not the empty string. */
+  readonly quotesAll: boolean;
 }
 
 /** It can be sent between threads. */
@@ -57,7 +59,7 @@ export function splitPlainRows(given: Buffer, dialect: PlainDialect): PlainRows 
     const rows = kernels.findFields(bytes, bytes.length, width, delimiter, quote, isQuoteInDoubt, most, bounds, lines);
     if (rows < 0) return undefined;
     const columns = upTo(width).map((i) =>
-      briefly(() => columnIn(bytes, bounds.subarray(2 * i * most, 2 * (i * most + rows)), quote)),
+      briefly(() => columnIn(bytes, bounds.subarray(2 * i * most, 2 * (i * most + rows)), dialect)),
     );
     return { columns, lines: new Float64Array(lines.subarray(0, rows)), lineCount };
   });
@@ -68,14 +70,14 @@ export function columnOfPlain({ bytes, offsets, nulls }: PlainColumn, codes: Int
 }
 
 /** The fields that have these starts and ends, in memory of their own. */
-function columnIn(bytes: Buffer, bounds: Int32Array, quote: number): PlainColumn {
+function columnIn(bytes: Buffer, bounds: Int32Array, { quote, quotesAll }: PlainDialect): PlainColumn {
   const rows = bounds.length / 2;
   const [room, offsets, flags] = [
     blank(Uint8Array, bytes.length),
     blank(Int32Array, rows + 1),
     blank(Uint8Array, rows),
   ];
-  const nulls = kernels.copyFields(bytes, bounds, rows, quote, room, offsets, flags) ? flags : null;
+  const nulls = kernels.copyFields(bytes, bounds, rows, quote, quotesAll, room, offsets, flags) ? flags : null;
   const texts = room.subarray(0, offsets[rows]);
   const column = { bytes: texts.slice(), offsets: offsets.slice(), nulls: nulls?.slice() ?? null };
   if (texts[0] > NINE) return column;

@@ -37,7 +37,8 @@ const BLOCK_VALUES = 2 ** 22;
 const TOTALS = "the last row looks like a row of totals; remove it or, if it is data, move it up";
 
 /**
- * Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block.
+ * Reads CSV and its relatives as blocks of string columns, and gives at least one. An empty field is NULL, and `""` is
+ * the empty string unless the file's writer quotes everything.
  */
 export async function* readDelimited(
   bytes: AsyncIterable<Uint8Array>,
@@ -67,7 +68,8 @@ export async function* readDelimited(
       line = header.line;
     }
     splitter ??= new RowSplitter(header.dialect, fullRowTest(header.names), refuse);
-    const parsed = splitter.split(text, line, isLast);
+    const split = splitter.split(text, line, isLast);
+    const parsed = header.quotesAll ? { ...split, exact: new Map() } : split;
     if (!options.columns) unitsRow ??= new UnitsRow(header, refuse);
     unitsRow?.takeFrom(parsed);
     if (parsed.rows.some((row) => !row.every(isBlank))) ending = parsed;
@@ -79,9 +81,7 @@ export async function* readDelimited(
     line = parsed.lines[parsed.rows.length];
     checkRowLength(text.length, line, options, "; is a quote left open?");
     // Spaces around a name or a number are padding, and then so are those around the file's strings.
-    padded ??=
-      header.padded ||
-      parsed.rows.find((row) => !row.every(isBlank))?.some((field) => /^(\s+-?[\d.]+\s*|-?[\d.]+\s+)$/.test(field));
+    padded ??= header.padded || hasPaddedNumber(parsed);
     const step = Math.ceil(BLOCK_VALUES / header.names.length);
     for (let from = 0; from === 0 || from < parsed.rows.length; from += step) {
       const [rows, lines] = [parsed.rows.slice(from, from + step), parsed.lines.slice(from, from + step)];
@@ -102,7 +102,7 @@ export async function* readDelimited(
   const decode = partDecoder(options);
   const dialectNow = (): PlainDialect | undefined =>
     header && splitter && padded === false && unitsRow?.hasRows !== false && !options.eager && isInUtf8(options)
-      ? plainDialectOf(splitter.dialect, header.names.length)
+      ? plainDialectOf(splitter.dialect, header)
       : undefined;
   for await (const { bytes: piece, isCut, rows } of piecesOf(bytes, dialectNow, options.mayUseThreads)) {
     if (header && rows && text === "" && isAtLineStart) {
@@ -121,14 +121,24 @@ export async function* readDelimited(
   yield* nextBlocks(true);
 }
 
+/** Looks at the first row, and gives undefined if there is none yet. */
+function hasPaddedNumber({ rows, exact }: TextRows): boolean | undefined {
+  const first = rows.find((row) => !row.every(isBlank));
+  return first?.some((field, i) => /^(\s+-?[\d.]+\s*|-?[\d.]+\s+)$/.test(field) && !exact.get(first)?.includes(i));
+}
+
 /** Undefined unless single bytes end the lines, part the fields and enclose them. */
-function plainDialectOf({ delimiter, newline, quote }: Dialect, width: number): PlainDialect | undefined {
+function plainDialectOf(
+  { delimiter, newline, quote }: Dialect,
+  { names, quotesAll }: Header,
+): PlainDialect | undefined {
   const isByte = (text: string): boolean => /^[\t!-~]$/.test(text);
   const mark = quote ?? '"';
   if (newline !== "\n" || !isByte(delimiter) || delimiter === '"' || !(mark === NO_QUOTE || isByte(mark)))
     return undefined;
   return {
-    width,
+    width: names.length,
+    quotesAll,
     delimiter: delimiter.charCodeAt(0),
     quote: mark === NO_QUOTE ? NO_BYTE : mark.charCodeAt(0),
     isQuoteInDoubt: delimiter === "\t" && quote === undefined,
@@ -209,7 +219,9 @@ function blockOf(
 
   const columns = names.flatMap((name, i): NamedColumn[] => {
     if (name === "") return [];
-    const column = textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? ""));
+    const column = textColumn(
+      rows.map((row) => (parsed.exact.get(row)?.includes(i) ? row[i] : (padded ? row[i]?.trim() : row[i]) || null)),
+    );
     return [{ name, type: "string", ...(units[i] && { unit: units[i] }), column }];
   });
   return blockOfColumns([...columns, lineColumn(lines), ...problemColumns(problems, rows.length)], rows.length);
@@ -219,6 +231,10 @@ function isBlank(field: string): boolean {
   return field.trim() === "";
 }
 
-function textColumn(values: string[]): Column {
-  return stringColumn(values, values.includes("") ? Uint8Array.from(values, (value) => Number(value === "")) : null);
+function textColumn(values: (string | null)[]): Column {
+  const nulls = values.includes(null) ? Uint8Array.from(values, (value) => Number(value === null)) : null;
+  return stringColumn(
+    values.map((value) => value ?? ""),
+    nulls,
+  );
 }

@@ -1,4 +1,5 @@
 import Papa from "papaparse";
+import { entryOf } from "../../shared/base/collections.ts";
 
 /** Stands for any run of spaces. */
 export const SPACES = " ";
@@ -15,6 +16,8 @@ export interface Dialect {
 
 export interface TextRows {
   readonly rows: string[][];
+  /** By row, the places of the quoted fields that would pass for NULL or for padded without their quotes. */
+  readonly exact: ReadonlyMap<readonly string[], readonly number[]>;
   /** The line on which each row starts, and last the line after them all. */
   readonly lines: number[];
   /** How much of the text they took. */
@@ -37,17 +40,35 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
   // The parser reports a quote that never closes only if it is told that the text ends here.
   const result: Papa.ParseResult<string[]> = parser.parse(whole, 0, !isLast);
   const lines = [firstLine];
+  const exact = new Map<string[], number[]>();
+  let at = 0;
   const rows = result.data.map((fields, row) => {
-    const breaks = quoted
-      ? fields.reduce((count, field) => count + (field.includes(newline) ? field.split(newline).length - 1 : 0), 0)
-      : 0;
-    lines.push(lines[row] + 1 + breaks);
     const last = fields.length - 1;
-    if (fields[last].endsWith("\r")) fields[last] = fields[last].slice(0, -1);
-    return delimiter === SPACES ? fields.filter((field) => field !== "") : fields;
+    const kept: string[] = [];
+    let breaks = 0;
+    for (const [i, field] of fields.entries()) {
+      // The parser does not say which fields it took out of quotes, so their places in the text are followed.
+      const isQuoted = quoted && whole[at] === quote;
+      const separator = i === last ? newline : delimiter;
+      at += field.length;
+      if (isQuoted) {
+        at = whole.indexOf(separator, at + 2 + countIn(field, quote));
+        breaks += countIn(field, newline);
+        if (field === "" || field !== field.trim()) entryOf(exact, kept, () => []).push(kept.length);
+      }
+      at += separator.length;
+      const value = i === last && !isQuoted && field.endsWith("\r") ? field.slice(0, -1) : field;
+      if (value !== "" || isQuoted || delimiter !== SPACES) kept.push(value);
+    }
+    lines.push(lines[row] + 1 + breaks);
+    return kept;
   });
   const badQuotes = result.errors.length > 0 ? (result.errors[0].row ?? 0) : undefined;
-  return { rows, lines, consumed: isLast ? text.length : result.meta.cursor, badQuotes };
+  return { rows, exact, lines, consumed: isLast ? text.length : result.meta.cursor, badQuotes };
+}
+
+function countIn(field: string, character: string): number {
+  return field.includes(character) ? field.split(character).length - 1 : 0;
 }
 
 /**

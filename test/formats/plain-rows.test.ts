@@ -29,7 +29,11 @@ test("bytes are split as their text is, or are declined", () => {
       taken++;
       const [a, b] = plain.columns.map((column) => stringsOf(columnOfPlain(column, allRows(plain.lines.length))));
       expect(a.every((first, row) => (first + b[row]).trim() !== "")).toBe(true);
-      expect(splitRows(text, { delimiter: ",", newline: "\n" }, 0, false)).toEqual({
+      const parsed = splitRows(text, { delimiter: ",", newline: "\n" }, 0, false);
+      for (const [i, { nulls }] of plain.columns.entries())
+        for (const [row, fields] of parsed.rows.entries())
+          expect(nulls?.[row] === 1).toBe(fields[i] === "" && !parsed.exact.get(fields)?.includes(i));
+      expect(parsed).toMatchObject({
         rows: a.map((first, row) => [first, b[row]]),
         lines: [...plain.lines, plain.lineCount],
         consumed: text.length,
@@ -74,6 +78,7 @@ test.each([
   ["a late quote between tabs that is text", "\t", (i) => i === 35_000 && `${i}\t"north" bank`],
   ["a late quote between tabs that encloses", "\t", (i) => i >= 35_000 && `${i}\t"${FILLER}\t"`],
   ["a quote that is left open", ",", (i) => i === 60_000 && `${i},"a`],
+  ["empty strings among NULLs", ",", (i) => i % 5 < 2 && `${i},${i % 5 ? '""' : ""}`, true],
   ["a row of totals", ",", (i) => i === ROWS - 1 && "Total,5"],
 ])("a long text with %s reads the same as bytes and as characters", async (_, delimiter, unusual, isMostlyPlain) => {
   const lines = Array.from({ length: ROWS }, (_, i) => unusual(i) || `${i}${delimiter}${FILLER}`);
@@ -113,5 +118,22 @@ test("a table is written as its values are, one by one", async () => {
       expect(parts[1]).toBe(lines.join(""));
     }),
     { numRuns: RUNS / 10 },
+  );
+});
+
+test("an export's strings are read back as they were", async () => {
+  const fields = ["id", "s", "t"].map((name, i) => ({ name, type: i === 0 ? "int32" : "string" }));
+  const value = fc.option(textOf("a", "1", " ", '"', ",", "\r", "\n", "#"));
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.tuple(value, value), { minLength: 1, maxLength: 4 }), async (pairs) => {
+      const rows = pairs.map((pair, id) => [id, ...pair]);
+      let text = "";
+      for await (const part of writeCsv(fields, [tableOfRows(["int32", "string", "string"], rows)])) text += part;
+      const found = [];
+      for await (const { table } of readDelimited([Buffer.from(text)], { expected: ["id", "s", "t"] }))
+        for (let row = 0; row < table.length; row++) found.push([1, 2].map((i) => valueAt(table.columns[i], row)));
+      expect(found).toEqual(pairs);
+    }),
+    { numRuns: RUNS / 5, seed: 1 },
   );
 });

@@ -116,6 +116,18 @@ export const VIEWS: readonly (readonly Relation[])[] = [
   ],
   [
     {
+      name: "lanes",
+      columns: "x, n, least",
+      select: `SELECT a.x, COUNT(*) AS n, MIN(b.v) AS least FROM points a ${join("points", 2)} GROUP BY a.x`,
+      rows: ({ points }) =>
+        groups(points, ({ x }) => x).map(([x, own]) => {
+          const found = own.flatMap((a) => within(2, a, points).map(({ v }) => v));
+          return [x, found.length, Math.min(...found)];
+        }),
+    },
+  ],
+  [
+    {
       name: "pairs",
       columns: "p, q",
       select: `SELECT a.id AS p, b.id AS q FROM points a ${join("ledger", 1)} WHERE ${heavyTruthOf("b.x")}`,

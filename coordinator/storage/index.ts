@@ -34,6 +34,7 @@ export {
 } from "./sizes.ts";
 export type { Spool, SpoolFile } from "./spool.ts";
 export type { Access, Read, ScanPass, StoredScan, StoredSource } from "./transaction/access.ts";
+export { BuildDraft } from "./transaction/build-draft.ts";
 export type { Unbuilt } from "./transaction/builds.ts";
 export type { Context } from "./transaction/context.ts";
 export type { Following, TappedChanges } from "./transaction/followings.ts";

@@ -75,21 +75,29 @@ export class Merger {
   private async draftLarge(owner: string, reader?: Reader): Promise<{ drafts: Drafted[]; quota: RewriteQuota }> {
     const quota = new RewriteQuota();
     const ids = this.unmerged.get(owner);
-    const drafts = reader && ids && (await draft(reader.transaction, ids, quota).catch(() => undefined));
+    const drafts =
+      reader && ids && (await draft(reader.transaction, this.freeAmong(ids), quota).catch(() => undefined));
     return drafts ? { drafts, quota } : { drafts: [], quota: new RewriteQuota() };
   }
 
   private async rewrite(transaction: Transaction, owner: string, taken: ChunkIds, quota: RewriteQuota): Promise<void> {
     const existing = new Map([...taken].filter(([id]) => transaction.context.catalog.arrays.has(id)));
-    for (const [array, ids] of existing)
+    const free = this.freeAmong(existing);
+    for (const [array, ids] of free)
       await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, quota);
-    await mergeRuns(transaction, existing, quota);
+    await mergeRuns(transaction, free, quota);
     for (const [array, ids] of existing) {
-      const refused = [...ids].filter((id) => quota.refused.has(id));
+      const refused = [...ids].filter((id) => quota.refused.has(id) || !free.get(array)?.has(id));
       if (refused.length === 0) continue;
       this.list(owner, array, refused);
       this.large.add(owner);
     }
+  }
+
+  /** Leaves out the chunks that a step of a build is joining. */
+  private freeAmong(byArray: ChunkIds): ChunkIds {
+    const { drafted } = this.database.context.builds;
+    return new Map([...byArray].map(([array, ids]) => [array, new Set([...ids].filter((id) => !drafted.has(id)))]));
   }
 
   private list(owner: string, array: number, ids: Iterable<number>): void {

@@ -1,7 +1,7 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import { type Part, partOf, partsOf } from "../execution/index.ts";
-import { type Feed, feedsOf, isOnNodes, joinsOf, leadingArray, type NodeSource, type Stage } from "../sql/index.ts";
+import { feedsOf, isAggregation, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/index.ts";
 import {
   type ChunkSet,
   type Context,
@@ -13,17 +13,20 @@ import {
   rewriteChunks,
   splitDownTo,
   type Transaction,
-  type Unbuilt,
   type Write,
 } from "../storage/index.ts";
+import { type Builder, canDraft, takeDraftedStep } from "./drafted-step.ts";
 import { beginStage, buildFrom } from "./maintenance/build.ts";
+import { markRead, partsLeft, type Reading } from "./reading.ts";
 import { Overrun, Steps } from "./steps.ts";
 
 /** Smaller chunks would slow every later batch by more than a build can gain. */
 const LEAST_SPLIT_ROWS = 2048;
 
-/** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
-export async function buildOnline(stage: Stage, { context, turns }: Database, write: Write): Promise<void> {
+/** Builds a stage of a view that is in the catalog, a few parts at a time, while batches commit. */
+export async function buildOnline(stage: Stage, builder: Builder): Promise<void> {
+  const { database, write } = builder;
+  const { context, turns } = database;
   const { builds } = context;
   const feeds = feedsOf(stage).map((feed) =>
     isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
@@ -43,39 +46,39 @@ export async function buildOnline(stage: Stage, { context, turns }: Database, wr
 
   const steps = new Steps();
   for (const [feedIndex, own] of unbuilt.entries()) {
-    const step = (transaction: Transaction): Promise<void> =>
-      takeStep(transaction, { stage, feed: feeds[feedIndex], unbuilt: own }, steps, turns);
+    const reading = { stage, feed: feeds[feedIndex], feedIndex, unbuilt: own };
     while (own.parts.size > 0) {
-      await write(step).catch((error) => {
-        if (!(error instanceof Overrun)) throw error;
-      });
+      if (canDraft(reading) && (await takeDraftedStep(reading, steps, builder))) continue;
+      await untilTaken(() => write((transaction) => takeStep(transaction, reading, steps, turns)));
     }
   }
 }
 
-/** One feed of a stage, and what has yet to be read of it. */
-interface Reading {
-  readonly stage: Stage;
-  readonly feed: Feed<NodeSource>;
-  readonly unbuilt: Unbuilt;
+async function untilTaken(step: () => Promise<void>): Promise<void> {
+  for (;;) {
+    try {
+      return await step();
+    } catch (error) {
+      if (!(error instanceof Overrun)) throw error;
+    }
+  }
 }
 
-/** Reads the next few parts. It fails with `Overrun` if it has given way to a small batch. */
+/** Reads the next few parts in a turn. It fails with `Overrun` if it has given way to a small batch. */
 async function takeStep(
   transaction: Transaction,
-  { stage, feed, unbuilt }: Reading,
+  reading: Reading,
   steps: Steps,
   turns: Database["turns"],
 ): Promise<void> {
   const { snapshot } = transaction;
-  const { parts } = unbuilt;
-  // Any part may have rows for a bucket that was lost since the last step.
-  if (stage.kind === "grouped") snapshot.checkWhole(stage);
-  const partsLeft = (): Part[] => partsOf(snapshot, feed.source).filter(({ id }) => parts.has(id));
+  const { stage, feed, unbuilt } = reading;
+  // Any part may have rows for a view chunk that was lost since the last step.
+  if (isAggregation(stage)) snapshot.checkWhole(stage);
   const chunks = unbuilt.array === undefined ? undefined : snapshot.chunksOf(unbuilt.array);
-  if (chunks && steps.hasOverrun && hasEnoughNodes(snapshot)) await cutToSize(transaction, chunks, steps, partsLeft());
-  const left = partsLeft();
-  const step = steps.next(transaction, left);
+  if (chunks && steps.hasOverrun && hasEnoughNodes(snapshot))
+    await cutToSize(transaction, chunks, steps, partsLeft(snapshot, reading));
+  const step = steps.next(transaction, partsLeft(snapshot, reading));
   const canShrink = step.length > snapshot.nodeCount || step.some((part) => isDivisible(chunks, part));
   const read = await steps.take(
     transaction,
@@ -83,12 +86,7 @@ async function takeStep(
     (ids) => buildFrom(transaction, stage, feed, (id) => ids.has(id)),
     () => canShrink && turns.holdsUpSmall(snapshot.claim),
   );
-  transaction.writes.onCommit(() => {
-    parts.clear();
-    for (const { id } of left) if (!read.has(id)) parts.add(id);
-    unbuilt.rowsRead += sumOf(left, ({ id, rows }) => (read.has(id) ? rows : 0));
-    unbuilt.rowsLeft = sumOf(left, ({ id, rows }) => (read.has(id) ? 0 : rows));
-  });
+  markRead(transaction, reading, read);
 }
 
 /** A step reads whole chunks, so those that would make the next one too long are split. */

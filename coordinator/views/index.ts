@@ -1,19 +1,19 @@
 /**
- * Keeps stages equal to their definitions: `applyDeltas` after a change, `buildDraft` for a new view, and
+ * Keeps stages equal to their definitions: `applyDeltas` after a change, `buildHidden` for a new view, and
  * `recoverViews` after a node is lost.
  */
 
 export { checkAllRows, checkChangedRows } from "./check-rows.ts";
 export {
-  buildDraft,
-  type Draft,
+  buildHidden,
   declarationOf,
   declare,
-  OutdatedDraft,
+  type HiddenViews,
+  OutdatedViews,
   rebindDependent,
   reveal,
   successorsOf,
-} from "./drafts.ts";
+} from "./hidden-views.ts";
 export { buildPast, chunksOfHistory, readChunks, redo, undo } from "./history.ts";
 export { aggregateInto } from "./maintenance/aggregate.ts";
 export { addViewChunks, beginStage, buildFrom } from "./maintenance/build.ts";

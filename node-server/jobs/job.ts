@@ -73,6 +73,7 @@ export class Job {
   constructor(
     readonly id: number,
     private readonly workplace: Workplace,
+    readonly others: Pick<Jobs, "find">,
   ) {
     this.budget = workplace.memory.budget;
     this.clock = workplace.clock;
@@ -245,7 +246,7 @@ export class Jobs {
   /** A job begins with its first message. */
   find(id: number): Job | undefined {
     if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
-    return entryOf(this.running, id, () => new Job(id, this.workplace));
+    return entryOf(this.running, id, () => new Job(id, this.workplace, this));
   }
 
   get(id: number): Job {

@@ -65,6 +65,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
       const [from, to] = [jobs.get(drafter), jobs.get(id)];
       to.inherit(from);
       pendingOf(to).drafts = pendingOf(from).drafts;
+      pendingOf(to).inboxes = pendingOf(from).inboxes;
     },
     keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
     keepRows({ runs: listed, rows }, job) {

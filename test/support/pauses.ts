@@ -20,6 +20,16 @@ export function pauseNextSeal() {
 
 /** Holds back the nodes' answer to the next draft of a merge until `resume`. */
 export function pauseNextDraft() {
+  return pauseNextReply((request) => request?.areDrafts && request.rewrites[0].outputs[0].run);
+}
+
+/** Holds back a node's answer to the next step of a build until `resume`. */
+export function pauseNextStep() {
+  return pauseNextReply((request) => request?.joins?.some(({ work }) => work.probing === "all"));
+}
+
+/** `reached` resolves to what `find` has found in the request. */
+function pauseNextReply(find) {
   const { call } = Job.prototype;
   const pause = {};
   const resumed = new Promise((resume) => Object.assign(pause, { resume }));
@@ -27,9 +37,10 @@ export function pauseNextDraft() {
   pause.reached = new Promise((reach) => {
     Job.prototype.call = async function (node, method, request) {
       const reply = await call.call(this, node, method, request);
-      if (!request?.areDrafts) return reply;
+      const found = find(request);
+      if (!found) return reply;
       Job.prototype.call = call;
-      reach(request.rewrites[0].outputs[0].run);
+      reach(found);
       await this.whileAlive(resumed);
       return reply;
     };

@@ -61,14 +61,14 @@ export interface Pair extends ChunkPair, Pick<JoinTask, "side" | "part"> {
 }
 
 /** How a round is to run a join. */
-export interface Probing extends Pick<JoinWork, "probing" | "stride"> {
+export interface Probing extends Pick<JoinWork, "probing" | "stride" | "draft"> {
   /** Where its pairs go. Absent if a scan takes them, which then says what it `reads` of them. */
   readonly into?: AnchoredEnd | Outlet;
   readonly reads?: readonly Expression[];
   /** Whether what a scan makes of the pairs can fail. */
   readonly canFail?: boolean;
   /** Chunks of the leading side whose pairs are left out, as a build has yet to reach them. */
-  readonly unbuilt?: ReadonlySet<number>;
+  readonly unbuilt?: Pick<ReadonlySet<number>, "has">;
 }
 
 /** What a round does for one join. */

@@ -141,7 +141,7 @@ export function workByNode(round: Round): Map<number, NodeWork> {
 }
 
 function workOf(
-  { join, naming, probing, stride, mirrored }: JoinRound,
+  { join, naming, probing, stride, draft, mirrored }: JoinRound,
   pairs: readonly Pair[],
   copies: ReadonlyMap<Slot, CopyRef>,
 ): { work: JoinWork; slots: Slot[] } {
@@ -159,5 +159,8 @@ function workOf(
     delta: slot.chunkDelta?.run.id,
     target: copies.get(slot),
   }));
-  return { work: { join: join.spec, naming, lead: join.lead, probing, stride, mirrored, operands, tasks }, slots };
+  return {
+    work: { join: join.spec, naming, lead: join.lead, probing, stride, draft, mirrored, operands, tasks },
+    slots,
+  };
 }

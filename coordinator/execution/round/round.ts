@@ -44,9 +44,9 @@ export class Round {
     return this.joins.some((join) => join.probing === "delta");
   }
 
-  /** Whether chunks may get new homes in it. */
+  /** Whether chunks may get new homes in it. A draft's results wait at the old ones. */
   get mayMove(): boolean {
-    return this.isBatch && !this.transaction.writes.keepsHomes;
+    return this.isBatch && !this.transaction.writes.keepsHomes && this.joins.every(({ draft }) => draft === undefined);
   }
 
   get pairs(): Pair[] {

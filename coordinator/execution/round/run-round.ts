@@ -59,8 +59,8 @@ export function noteReplicas({ transaction }: Round, byNode: ReadonlyMap<number,
 }
 
 /**
- * Has each view chunk's home merge what was delivered to it: for an anchored aggregation by `round`, and for a grouped
- * one by anything.
+ * Has each view chunk's home merge what was delivered to it. A `round` says which chunks of an anchored aggregation
+ * may have had anything.
  */
 export function mergeAggregations(
   transaction: Transaction,
@@ -76,8 +76,8 @@ export function mergeAggregations(
     for (const { id, home, copy } of buckets) chunks.put({ id, home, copy });
     const { id, owner, spec } = aggregation;
     const merge = { name: owner, aggregation: id, aggregates: callsKeptBy(spec), how };
-    for (const node of new Set([...buckets, ...(round?.targetsOf(aggregation) ?? [])].map(({ home }) => home)))
-      entryOf(byNode, node, () => []).push(merge);
+    const targets = round && aggregation.kind === "anchored" ? round.targetsOf(aggregation) : chunks.all();
+    for (const node of new Set(targets.map(({ home }) => home))) entryOf(byNode, node, () => []).push(merge);
   }
   // With no mirrors to copy to, a merge that may be the writer's last call seals too.
   const { snapshot, job } = transaction;

@@ -19,7 +19,7 @@ import {
   withoutViews,
 } from "../../sql/index.ts";
 import type { Database, Write } from "../../storage/index.ts";
-import { buildDraft, declare, reveal, successorsOf } from "../../views/index.ts";
+import { buildHidden, declare, reveal, successorsOf } from "../../views/index.ts";
 import { edited, insertion, selectsIn } from "./edits.ts";
 import { isRoundedInteger } from "./restate.ts";
 
@@ -60,7 +60,7 @@ async function upgradeFamily(family: ReadonlySet<number>, database: Database): P
   const replaced = catalog.namedViews.filter((view) => affected.has(view));
 
   const write: Write = (work) => database.write(work);
-  const draft = await write(async (transaction) => {
+  const hidden = await write(async (transaction) => {
     for (const view of marked)
       if (!affected.has(view)) transaction.writes.record({ kind: "view", view: { ...view, upgrade: undefined } });
     const restated = replaced.map((view) => ({ ...view, sql: sqlOf(view) }));
@@ -72,7 +72,9 @@ async function upgradeFamily(family: ReadonlySet<number>, database: Database): P
   const notices = new Set(
     rewritten.map((view) => `the view ${view.name} failed on its stored rows, so it is now ${sqlOf(view)}`),
   );
-  await buildDraft(draft, database, write, () => write(async (transaction) => reveal(draft, transaction, notices)));
+  await buildHidden(hidden, { database, write }, () =>
+    write(async (transaction) => reveal(hidden, transaction, notices)),
+  );
   for (const notice of notices) log.warn(notice);
 }
 

@@ -8,7 +8,7 @@ import {
   type Outcome,
   type Transaction,
 } from "../../storage/index.ts";
-import { buildDraft, type Draft, declare, OutdatedDraft, reveal, successorsOf } from "../../views/index.ts";
+import { buildHidden, declare, type HiddenViews, OutdatedViews, reveal, successorsOf } from "../../views/index.ts";
 import { isTaken } from "./definitions.ts";
 
 /**
@@ -27,21 +27,21 @@ export async function createView(
   const write = cancellableWrite(database, request);
   // The build starts again if a column that it reads is widened meanwhile. A column can only widen twice, so this ends.
   for (;;) {
-    const draft = await write(async (transaction) => define(statement, binding, transaction));
-    if (!draft) return { version: catalog.version, message: `${name} exists already` };
+    const hidden = await write(async (transaction) => define(statement, binding, transaction));
+    if (!hidden) return { version: catalog.version, message: `${name} exists already` };
     try {
-      const writeStep = retries.guard(write, request, firstArrayOf(draft.views[0].definition, catalog));
-      return await buildDraft(draft, database, writeStep, () =>
+      const writeStep = retries.guard(write, request, firstArrayOf(hidden.views[0].definition, catalog));
+      return await buildHidden(hidden, { database, write: writeStep, request }, () =>
         write(async (transaction) => {
           // An array may have taken the name meanwhile.
-          if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
-          reveal(draft, transaction, binding.notices);
-          const message = `${draft.replaced.length > 0 ? "replaced" : "created"} the view ${name}`;
+          if (hidden.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
+          reveal(hidden, transaction, binding.notices);
+          const message = `${hidden.replaced.length > 0 ? "replaced" : "created"} the view ${name}`;
           return { version: transaction.writes.version, message };
         }),
       );
     } catch (error) {
-      if (!(error instanceof OutdatedDraft)) throw error;
+      if (!(error instanceof OutdatedViews)) throw error;
     } finally {
       // No writer may come for long, and the nodes would hold the half-built stages until then.
       if (request.signal?.aborted) await database.write(async () => undefined, request.asking.names);
@@ -65,7 +65,7 @@ export function bindCreateView(
 }
 
 /** Puts the new views in the catalog, empty and hidden. Undefined if there is nothing to do. */
-function define(statement: CreateView, binding: Binding, transaction: Transaction): Draft | undefined {
+function define(statement: CreateView, binding: Binding, transaction: Transaction): HiddenViews | undefined {
   const { catalog } = transaction.context;
   const view = bindCreateView(statement, binding, transaction.job.nextId);
   const existing = catalog.find(statement.name.text);

@@ -3,6 +3,7 @@ import type { Status } from "../../../shared/wire/protocol/api.ts";
 import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
 import { compileView, type Stage } from "../../sql/index.ts";
 import type { Claim } from "../turns/claim.ts";
+import type { BuildDraft } from "./build-draft.ts";
 
 /** The parts of one feed that a stage has yet to read: chunks of `array`, or else buckets. */
 export interface Unbuilt {
@@ -11,6 +12,8 @@ export interface Unbuilt {
   /** The rows of the parts that it has read, and of those that were left after its last step. */
   rowsRead: number;
   rowsLeft: number;
+  /** Set while a step joins some of the parts beside the batches. */
+  draft?: BuildDraft;
 }
 
 /**
@@ -59,8 +62,18 @@ export class Builds {
   }
 
   unbuilt(stage: Stage, feedIndex: number): ReadonlySet<number> | undefined {
-    const parts = this.begun.get(stage.id)?.[feedIndex].parts;
+    const { parts: all, draft } = this.begun.get(stage.id)?.[feedIndex] ?? {};
+    const parts = all && draft?.swap?.isAlive ? new Set([...all].filter((id) => !draft.parts.has(id))) : all;
     return parts?.size ? parts : undefined;
+  }
+
+  draftOf(stage: Stage, feedIndex: number): BuildDraft | undefined {
+    return this.begun.get(stage.id)?.[feedIndex].draft;
+  }
+
+  /** The chunks whose rows must stay in their runs, as drafts name them by their places. */
+  get drafted(): Set<number> {
+    return new Set([...this.begun.values()].flat().flatMap(({ draft }) => [...(draft?.parts ?? [])]));
   }
 
   /** What an unbuilt chunk is split into is unbuilt too. The old id stays listed, as the split may yet be undone. */

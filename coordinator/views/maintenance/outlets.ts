@@ -22,6 +22,11 @@ export function intoStage(snapshot: Snapshot, stage: Stage, feedIndex: number): 
   return { ...anchoredEnd(stage), inPlace: outletsOf(snapshot, stage.id).length === 0 };
 }
 
+/** As `intoStage`, for results that must wait for a later merge. */
+export function intoDraft(snapshot: Snapshot, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
+  return stage.kind === "anchored" ? anchoredEnd(stage) : outletOf(snapshot, stage, feedIndex);
+}
+
 export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {
   return { name: owner, aggregation: id, aggregates: callsKeptBy(spec), sign };
 }

@@ -32,7 +32,7 @@ import { type Aggregation, anchorOf, type Level, type StageOf, schedule } from "
 import { canLag, mergeOwnRuns, type Transaction } from "../../storage/index.ts";
 import { checkGrowth, checkNewPairs } from "./growth.ts";
 import { takeDelta } from "./materialisation-delta.ts";
-import { intoStage, outletsOf } from "./outlets.ts";
+import { intoDraft, intoStage, outletsOf } from "./outlets.ts";
 import { repairAggregation } from "./repair.ts";
 
 /** In a larger round the messages' time does not count. */
@@ -124,7 +124,7 @@ class Propagation {
   /** Plans the round that stores the deltas, feeds them to the stages that read them, and runs the level's joins. */
   private async plan(deltas: readonly (Delta | HeldDelta)[], { joins }: Level): Promise<Round> {
     const { transaction } = this;
-    const { context, snapshot, profile } = transaction;
+    const { snapshot, profile } = transaction;
     const { stopwatch } = profile;
     const fresh = new Map(deltas.map((delta) => [delta.chunks.array, chunkDeltasOf(delta, transaction)]));
     stopwatch.lap("route");
@@ -136,12 +136,7 @@ class Propagation {
       this.chunkDeltas.set(array, chunkDeltas);
     }
     for (const delta of deltas) round.fresh.set(delta, outletsOf(snapshot, delta.chunks.array));
-    for (const { stage, feedIndex, join } of joins) {
-      const unread = context.builds.unbuilt(stage, feedIndex);
-      const lost = snapshot.lostChunksOf(stage);
-      const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
-      round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(snapshot, stage, feedIndex) }, changed);
-    }
+    for (const join of joins) addJoin(round, join, changed);
     const given = deltas.flatMap((delta) => ("held" in delta ? [] : delta));
     checkGrowth(snapshot, given, changed);
     await checkNewPairs(round);
@@ -196,6 +191,21 @@ class Propagation {
       outlets,
     }));
   }
+}
+
+/** Has the changes meet the chunks that a stage has read, and those that a step of its build is joining. */
+function addJoin(round: Round, { stage, feedIndex, join }: Level["joins"][number], changed: readonly Slot[]): void {
+  const { context, snapshot, writes } = round.transaction;
+  const unread = context.builds.unbuilt(stage, feedIndex);
+  const lost = snapshot.lostChunksOf(stage);
+  const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
+  round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(snapshot, stage, feedIndex) }, changed);
+  const draft = context.builds.draftOf(stage, feedIndex);
+  if (!draft?.job.isAlive) return;
+  draft.willChange(writes);
+  const others = { has: (id: number): boolean => !draft.parts.has(id) };
+  const into = intoDraft(snapshot, stage, feedIndex);
+  round.addJoin(join, { probing: "delta", unbuilt: others, into, draft: draft.job.id }, changed);
 }
 
 /**

@@ -10,7 +10,7 @@ import type { JoinReply, JoinRequest, NodeDelta } from "../../../shared/wire/pro
 import type { Job } from "../../jobs/index.ts";
 import { ChunkJoin, Operands, pairsInto } from "../../join/index.ts";
 import { Run } from "../../storage/index.ts";
-import { deliverAmid, deliverFrom, type Outbox } from "../flow/deliver.ts";
+import { deliverAmid, deliverFrom, forDraft, type Outbox } from "../flow/deliver.ts";
 import { Faults } from "../flow/faults.ts";
 import { pendingOf } from "../flow/pending.ts";
 import { Sinks } from "../flow/sink.ts";
@@ -138,5 +138,5 @@ function startJoin({ work, into }: JoinRequest["joins"][number], operands: Opera
     job.tasks += work.tasks.length;
     return { work: units, pairs: Float64Array.from(effortByOperand, (effort) => effort.pairs) };
   };
-  return { name: into.name, join, outbox, finish };
+  return { name: into.name, join, outbox: work.draft === undefined ? outbox : forDraft(outbox, work.draft), finish };
 }

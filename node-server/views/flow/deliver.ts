@@ -19,6 +19,16 @@ export interface Outbox {
   ship(): Shipment[];
 }
 
+/** `outbox`, with all that it ships addressed to a draft. */
+export function forDraft(outbox: Outbox, draft: number): Outbox {
+  return {
+    get heldBytes() {
+      return outbox.heldBytes;
+    },
+    ship: () => outbox.ship().map(({ node, delivery }) => ({ node, delivery: { ...delivery, draft } })),
+  };
+}
+
 /** Whether the outboxes hold a step's worth, which should be sent before they take more. */
 export function areFull(outboxes: readonly Outbox[], job: Job): boolean {
   let bytes = 0;
@@ -36,10 +46,12 @@ export async function deliverFrom(outboxes: readonly Outbox[], job: Job): Promis
   await job.whileAlive(Promise.all(sending));
 }
 
-/** Keeps partial results for the job's next merge. */
+/** Keeps partial results for the job's next merge, or for a draft unless that has been dropped. */
 export function receive(deliveries: readonly Delivery[], job: Job): Promise<void> {
-  const { inboxes } = pendingOf(job);
-  for (const delivery of deliveries) entryOf(inboxes, delivery.aggregation, () => new Inbox()).add(delivery, job);
+  for (const delivery of deliveries) {
+    const owner = delivery.draft === undefined ? job : job.others.find(delivery.draft);
+    if (owner) entryOf(pendingOf(owner).inboxes, delivery.aggregation, () => new Inbox()).add(delivery, owner);
+  }
   return job.makeRoom();
 }
 

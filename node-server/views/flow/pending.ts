@@ -19,7 +19,7 @@ class Pending {
   /** The latest join. A merge may arrive before it has ended. */
   joining: Promise<unknown> = Promise.resolve();
   /** Partial results that wait for the merge, by aggregation. */
-  readonly inboxes = new Map<number, Inbox>();
+  inboxes = new Map<number, Inbox>();
   /** The groups that joins have changed ahead of the merge, which counts them. */
   readonly changedInPlace = new Map<StoredStates, readonly Int32Array[]>();
   /** For each view copy and run, what the last merge overwrote, until it has been emitted. */

@@ -191,6 +191,8 @@ export interface JoinWork {
   readonly probing: "delta" | "all" | "stale";
   /** For a sample: only one in this many of those rows probes. */
   readonly stride?: number;
+  /** Set if the results are for the draft that this other job holds. */
+  readonly draft?: number;
   /** In a symmetric self-join one search serves both sides, and tasks are listed for the leading side alone. */
   readonly mirrored: boolean;
   readonly operands: readonly Operand[];
@@ -246,7 +248,7 @@ export interface DeliveryPart {
 }
 
 /** All the partial results that one node has for another, for one aggregation. */
-export interface Delivery {
+export interface Delivery extends Pick<JoinWork, "draft"> {
   readonly aggregation: number;
   readonly parts: readonly DeliveryPart[];
   readonly states: States;

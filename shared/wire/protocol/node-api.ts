@@ -58,7 +58,7 @@ export interface WorkApi {
   /** The rows that a tap has collected on this node. Undefined if it had to give up. */
   takeTapped(view: number): { lost: TableBytes[]; gained: TableBytes[] } | undefined;
   rewrite(request: RewriteRequest): Rewritten[];
-  /** Makes the drafts of another job this one's. */
+  /** Makes another job's drafts, of runs or of partial results, this one's. */
   takeDrafts(job: number): void;
   /** Makes the runs durable here too. */
   keep(chunks: readonly ChunkRef[]): void;

@@ -191,7 +191,7 @@ test("a small batch passes work that claims all while that waits for a large bat
   expect(ended).toEqual(["small", "all", "large"]);
 });
 
-test("a long step of a build gives way to a small batch, and goes on with smaller chunks", async () => {
+test("a long step that is taken in a turn gives way to a small batch, and goes on with smaller chunks", async () => {
   let skewMs = 0;
   const clock = { ...systemClock, cpuMs: () => 0, now: () => systemClock.now() + skewMs };
   const cluster = await TestCluster.start({ nodes: 2, clock });
@@ -208,7 +208,9 @@ test("a long step of a build gives way to a small batch, and goes on with smalle
       release(0);
     };
   });
-  const building = cluster.sql(`CREATE ARRAY VIEW near AS ${nearOf("a", "a")}`);
+  // An expression that can fail keeps the step from being drafted.
+  const select = nearOf("a", "a").replace("AS n", "AS n, SUM(SQRT(r.v)) AS roots");
+  const building = cluster.sql(`CREATE ARRAY VIEW near AS ${select}`);
   await isStepping;
   skewMs = 1000;
   const inserted = await cluster.sql("INSERT INTO a VALUES (0, 1)");

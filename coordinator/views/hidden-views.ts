@@ -3,12 +3,13 @@ import { ArrayViewError, fail } from "../../shared/base/errors.ts";
 import { indexOfName } from "../../shared/data/schema.ts";
 import type { Catalog, Change, ViewDefinition } from "../catalog/index.ts";
 import { type CompiledView, checkBuilt, rebindView, type Stage } from "../sql/index.ts";
-import type { Database, Transaction, Write } from "../storage/index.ts";
+import type { Transaction, Write } from "../storage/index.ts";
 import { buildOnline } from "./build-online.ts";
 import { checkAllRows } from "./check-rows.ts";
+import type { Builder } from "./drafted-step.ts";
 
 /** New views that nobody can see yet, and the views whose places they will take. */
-export interface Draft {
+export interface HiddenViews {
   readonly views: readonly CompiledView[];
   readonly replaced: readonly ViewDefinition[];
 }
@@ -45,25 +46,25 @@ export const rebindDependent: typeof rebindView = (heading, ...others) => {
   }
 };
 
-/** A batch has widened a column, and dropped the draft, which was bound to the old type. */
-export class OutdatedDraft extends ArrayViewError {
+/** A batch has widened a column, and dropped the hidden views, which were bound to the old type. */
+export class OutdatedViews extends ArrayViewError {
   constructor() {
     super("unavailable", "a column changed its type while the view was being built; nothing was changed, so try again");
   }
 }
 
-function checkCurrent({ views }: Draft, { views: listed }: Catalog): void {
-  if (views.some(({ definition }) => !listed.has(definition.id))) throw new OutdatedDraft();
+function checkCurrent({ views }: HiddenViews, { views: listed }: Catalog): void {
+  if (views.some(({ definition }) => !listed.has(definition.id))) throw new OutdatedViews();
 }
 
 /** Puts the new views in the catalog, empty and hidden. */
-export function declare(draft: Draft, transaction: Transaction): Draft {
-  for (const { definition, stages } of draft.views) {
+export function declare(hidden: HiddenViews, transaction: Transaction): HiddenViews {
+  for (const { definition, stages } of hidden.views) {
     for (const stage of stages) transaction.writes.record(declarationOf(stage));
     transaction.writes.record({ kind: "view", view: definition });
     transaction.writes.onCommit(() => transaction.context.builds.views.add(definition.id));
   }
-  return draft;
+  return hidden;
 }
 
 export function declarationOf(stage: Stage): Change {
@@ -73,46 +74,40 @@ export function declarationOf(stage: Stage): Change {
     : { kind: "aggregation", id };
 }
 
-/**
- * Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, it is abandoned.
- */
-export async function buildDraft<T>(
-  draft: Draft,
-  database: Database,
-  write: Write,
-  finish: () => Promise<T>,
-): Promise<T> {
+/** Builds the declared views in steps, and has `finish` reveal them. If either fails, they are abandoned. */
+export async function buildHidden<T>(hidden: HiddenViews, builder: Builder, finish: () => Promise<T>): Promise<T> {
+  const { database, write } = builder;
   const { builds, catalog } = database.context;
   const writeStep: Write = (work) =>
     write((transaction) => {
-      checkCurrent(draft, catalog);
+      checkCurrent(hidden, catalog);
       return work(transaction);
     });
-  const stages = draft.views.flatMap((view) => view.stages);
+  const stages = hidden.views.flatMap((view) => view.stages);
   try {
-    for (const stage of stages) await buildOnline(stage, database, writeStep);
+    for (const stage of stages) await buildOnline(stage, { ...builder, write: writeStep });
     // Batches check their own changes from now on.
     await database.readAll(({ transaction }) => checkAllRows(transaction, stages));
     return await finish();
   } catch (error) {
-    checkCurrent(draft, catalog);
+    checkCurrent(hidden, catalog);
     throw error;
   } finally {
     await database.between(
       () => {
-        for (const { definition } of draft.views) builds.views.delete(definition.id);
+        for (const { definition } of hidden.views) builds.views.delete(definition.id);
         for (const { id } of stages) builds.begun.delete(id);
       },
-      draft.views.map(({ definition }) => definition.name),
+      hidden.views.map(({ definition }) => definition.name),
     );
   }
 }
 
-/** Shows a built draft's views in place of the old ones, which pass on their policies and indexes. */
-export function reveal(draft: Draft, { context, writes }: Transaction, notices: Set<string>): void {
-  const { views, replaced } = draft;
+/** Shows the built views in place of the old ones, which pass on their policies and indexes. */
+export function reveal(hidden: HiddenViews, { context, writes }: Transaction, notices: Set<string>): void {
+  const { views, replaced } = hidden;
   const { catalog } = context;
-  checkCurrent(draft, catalog);
+  checkCurrent(hidden, catalog);
   const since = writes.makeVersion();
   for (const view of replaced) writes.dropView(view);
   for (const { definition } of views)

@@ -1,0 +1,123 @@
+/**
+ * A step of a build that joins beside the batches. A reader joins some chunks as they were, and the nodes keep its
+ * partial results unmerged, as a *draft*. Batches add to the draft what they change of those chunks' pairs. Only the
+ * *swap*, which merges it all, takes a turn:
+ *
+ *     the step joins chunk 1        the draft has 9,000 pairs
+ *     a batch changes chunk 1       it has 9,000 + 40 − 10
+ *     the swap                      the states have 9,030, and chunk 1 is built
+ *
+ * Until the swap the chunks count as unbuilt, so a draft can be dropped at any time.
+ */
+
+import { mergeAggregations, type Part, roundsOf, runRound } from "../execution/index.ts";
+import { type Aggregation, canFailOnRows, type Feed, isAggregation, type NodeSource } from "../sql/index.ts";
+import {
+  BuildDraft,
+  cancellableReader,
+  type Database,
+  type OpenRequest,
+  type Reader,
+  type Transaction,
+  type Write,
+} from "../storage/index.ts";
+import { addViewChunks } from "./maintenance/build.ts";
+import { intoDraft } from "./maintenance/outlets.ts";
+import { repairAggregation } from "./maintenance/repair.ts";
+import { markRead, partsLeft, type Reading } from "./reading.ts";
+import type { Steps } from "./steps.ts";
+
+/** How a build takes its turns, and for whom. */
+export interface Builder {
+  readonly database: Database;
+  readonly write: Write;
+  readonly request?: OpenRequest;
+}
+
+interface Draftable extends Reading {
+  readonly stage: Aggregation;
+  readonly feed: Feed<Extract<NodeSource, { kind: "pairs" }>>;
+}
+
+/** A step that has begun. */
+interface Begun {
+  readonly reader: Reader;
+  readonly draft: BuildDraft;
+  readonly step: readonly Part[];
+}
+
+/** Where a row can fail, a batch that takes it away would fail for a draft that is about to fail itself. */
+export function canDraft(reading: Reading): reading is Draftable {
+  const { stage, feed } = reading;
+  return isAggregation(stage) && feed.source.kind === "pairs" && !canFailOnRows(stage);
+}
+
+/**
+ * Returns false if the draft failed or was spoilt. The step must then be taken in a turn, which meets any lasting fault
+ * and reports it.
+ */
+export async function takeDraftedStep(reading: Draftable, steps: Steps, builder: Builder): Promise<boolean> {
+  const { write } = builder;
+  let begun: Begun | undefined;
+  try {
+    const { reader, draft, step } = await write(async (transaction) => {
+      begun?.reader.close();
+      return (begun = await begin(transaction, reading, steps, builder));
+    });
+    const { transaction: own } = reader;
+    builder.request?.attach(own);
+    const joining = steps.take(own, step, () => join(own, reading, draft));
+    if (!(await joining.catch(() => undefined))) return false;
+    return await write((transaction) => swap(transaction, reading, draft));
+  } finally {
+    reading.unbuilt.draft = undefined;
+    begun?.reader.close();
+  }
+}
+
+/** Picks the next chunks, and opens a reader at the version from which batches add to the draft. */
+async function begin(transaction: Transaction, reading: Draftable, steps: Steps, builder: Builder): Promise<Begun> {
+  const { snapshot, writes } = transaction;
+  const { stage, unbuilt } = reading;
+  const { database, request } = builder;
+  snapshot.checkWhole(stage);
+  const step = steps.next(transaction, partsLeft(snapshot, reading));
+  const viewChunks = snapshot.viewChunksOf(stage.id);
+  const lacking = stage.kind === "anchored" ? step.filter(({ id }) => !viewChunks.find(id)) : [];
+  await addViewChunks(transaction, stage, lacking);
+  const targets = stage.kind === "anchored" ? step.flatMap(({ id }) => viewChunks.find(id) ?? []) : viewChunks.all();
+
+  const reader = cancellableReader(database.reader(request?.asking.names), request?.signal);
+  reader.transaction.snapshot.settings = snapshot.settings;
+  for (const target of targets) reader.transaction.writes.viewChunksOf(stage.id).put(target);
+  const draft = new BuildDraft(reader.transaction.job, new Set(step.map(({ id }) => id)), targets);
+  writes.onCommit(() => (unbuilt.draft = draft));
+  return { reader, draft, step };
+}
+
+async function join(reader: Transaction, { stage, feed, feedIndex }: Draftable, draft: BuildDraft): Promise<void> {
+  const how = { probing: "all", into: intoDraft(reader.snapshot, stage, feedIndex) } as const;
+  for (const round of roundsOf(reader, feed.source.join, how, (id) => draft.parts.has(id))) await runRound(round);
+}
+
+async function swap(transaction: Transaction, reading: Draftable, draft: BuildDraft): Promise<boolean> {
+  const { job, snapshot, writes } = transaction;
+  const { stage, feed } = reading;
+  const { arrays, lead } = feed.source.join;
+  const viewChunks = writes.viewChunksOf(stage.id);
+  const isAsItWas =
+    [...draft.parts].every((id) => snapshot.chunksOf(arrays[lead]).find(id)) &&
+    draft.targets.every(({ id, copy }) => viewChunks.find(id)?.copy === copy);
+  if (!isAsItWas || !draft.isWhole) return false;
+  snapshot.checkWhole(stage);
+
+  draft.swap = job;
+  await job.callAll("takeDrafts", draft.job.id);
+  // Their states change, so they lose their checkpoints.
+  for (const { id, home, copy } of draft.targets) viewChunks.put({ id, home, copy });
+  const replies = await mergeAggregations(transaction, [{ aggregation: stage, how: "plain" }]);
+  const stale = replies.flatMap((reply) => reply.stale);
+  if (stale.length > 0) await repairAggregation(transaction, stage, stale);
+  markRead(transaction, reading, draft.parts);
+  return true;
+}

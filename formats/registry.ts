@@ -47,7 +47,7 @@ export const FORMATS: readonly Format[] = [
       yield* (await import("./parquet/reader.ts")).readParquet(file, options);
     },
   },
-  { ...ARROW, looksLike: beginsWithBytes("ffffffff"), read: readArrow },
+  { ...ARROW, looksLike: beginsWithBytes("ffffffff"), read: (bytes) => readArrow(bytes) },
   { ...ARROW, looksLike: begins(/^ARROW1\0/), hasOneSchema: true, readIndexed: readArrowFile },
   { name: "NDJSON", extensions: NDJSON_NAMES, typing: "json", read: readNdjson },
   { ...JSON_DOCUMENT, extensions: /\.(geo)?json$/i, looksLike: begins(/^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"/) },

@@ -101,9 +101,9 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   ],
   "a sort that spills runs ahead of a sequence": ["coordinator/execution/scan/merge-sort.js", /\.at\(0\)/, ".at(-1)"],
   "a grouping that spills parts equal keys": [
-    "coordinator/execution/scan/grouping.js",
+    "coordinator/execution/scan/stash.js",
     /\(hash\) => \(hash <</,
-    "(hash) => ((hash + job.nextId() * 2 ** 27) <<",
+    "(hash) => ((hash + stashes[0].job.nextId() * 2 ** 27) <<",
   ],
   "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
 };

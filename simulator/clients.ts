@@ -155,7 +155,7 @@ export class Clients {
   async unlessExcused(work: Promise<unknown>): Promise<void> {
     await work.catch((error) => {
       const { code, message } = asArrayViewError(error);
-      const lacksRoom = this.cluster.layout.memoryBytes !== undefined && message.includes("for all running queries");
+      const lacksRoom = this.cluster.layout.memoryBytes !== undefined && message.includes("for all running requests");
       if (!this.excused.has(code) && !lacksRoom) throw error;
       ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);

@@ -81,7 +81,12 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
   const createViews = async (): Promise<void> => {
     for (const view of dice.some(VIEWS).slice(0, 2).flat()) {
       await time.sleep(dice.pick([0, 0, 4000]) * dice.random());
-      await clients.createView(view);
+      // A build takes milliseconds, so few writes would meet one by chance.
+      const amid = dice.times(dice.pick([0, 3]), async () => {
+        await time.sleep(dice.pick([10, 40, 150]) * dice.random());
+        await clients.unlessExcused(clients.writeSomehow());
+      });
+      await Promise.all([clients.createView(view), ...amid]);
     }
   };
   const working = Promise.all([

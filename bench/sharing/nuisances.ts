@@ -138,6 +138,39 @@ const NUISANCES: Record<string, Nuisance> = {
     };
   },
 
+  async "many-readers"(session) {
+    await loadDataset(session, sky(SEED), 4 * ROWS);
+    return async () => {
+      const opened = await Promise.all(upTo(200).map(() => session.stream("SELECT * FROM SKY", ARROW_TYPE)));
+      const readings = opened.map((parts) => parts[Symbol.asyncIterator]());
+      await Promise.all(readings.map((reading) => reading.next()));
+      await sleep(3000);
+      for (const reading of readings) await reading.return?.();
+    };
+  },
+
+  async "many-uploads"(session) {
+    const names = upTo(60).map((i) => `texts${i}`);
+    for (const name of names) await session.sql(`CREATE ARRAY ${name} <s:string> [x]`);
+    const parts = [...textsOf(300_000, (row) => String(row).padStart(100, "a"))];
+    return () => Promise.all(names.map((name) => session.batch(name, parts)));
+  },
+
+  async "long-statements"(session) {
+    await session.sql("CREATE ARRAY typed <v:int> [x] DUPLICATES");
+    const insert = `INSERT INTO typed VALUES ${upTo(1_000_000).map((x) => `(${x}, 1)`)}`;
+    return () => Promise.all(upTo(4).map(() => session.sql(insert)));
+  },
+
+  async "wide-delete"(session) {
+    await session.sql("CREATE ARRAY texts <s:string> [x]");
+    await session.batch(
+      "texts",
+      textsOf(100_000, (row) => String(row).padStart(10_000, "a"), 2000),
+    );
+    return () => session.sql("DELETE FROM texts WHERE x > 5");
+  },
+
   async "followed-stream"(session) {
     const dataset = sky(SEED);
     await loadDataset(session, dataset, ROWS);
@@ -218,9 +251,9 @@ async function loadTexts(session: Session, rows: number, textAt: (row: number) =
   if (rows > 0) await session.batch("texts", textsOf(rows, textAt));
 }
 
-function* textsOf(rows: number, textAt: (row: number) => string): Generator<Uint8Array> {
-  for (let from = 0; from < rows; from += 50_000) {
-    const x = upTo(Math.min(50_000, rows - from)).map((row) => from + row);
+function* textsOf(rows: number, textAt: (row: number) => string, partRows = 50_000): Generator<Uint8Array> {
+  for (let from = 0; from < rows; from += partRows) {
+    const x = upTo(Math.min(partRows, rows - from)).map((row) => from + row);
     yield arrowOf({ x, s: x.map(textAt) });
   }
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenLog } from "../../coordinator/catalog/log.ts";
 import { ledSchemaOf } from "../../coordinator/catalog/postgres/led-schema.ts";
 import { Coordinator } from "../../coordinator/server/coordinator.ts";
+import { limitProcess } from "../../node-server/memory/process-memory.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { COORDINATOR_KEY } from "../../shared/wire/secrets/folder.ts";
 import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";
@@ -22,6 +23,8 @@ interface Options extends ServerOptions, HttpOptions {
 const CHECKPOINT_PATIENCE_MS = 4000;
 /** `up` gives all its processes one size, which may suit a node and not a coordinator. */
 const LEAST_MEMORY_BYTES = 2 ** 30;
+/** So often the process is weighed, and its garbage collected if that nears its limit. */
+const WEIGHING_MS = 25;
 
 export function coordinator(options: Options): Promise<void> {
   const { nodes, replicas, catalog, listen } = options;
@@ -29,10 +32,9 @@ export function coordinator(options: Options): Promise<void> {
     const { log } = environment;
     const settings = await httpSettingsOf(options);
     const openLog = catalog === undefined ? undefined : await postgresCatalog(catalog, environment);
-    const server = await Coordinator.open(listen, environment, {
-      openLog,
-      memoryBytes: Math.max(LEAST_MEMORY_BYTES, bytesIn(options.memory)),
-    });
+    const memoryBytes = Math.max(LEAST_MEMORY_BYTES, bytesIn(options.memory));
+    setInterval(limitProcess(memoryBytes).spareBytes, WEIGHING_MS).unref();
+    const server = await Coordinator.open(listen, environment, { openLog, memoryBytes });
     await tellLauncher({ kind: "listening", address: server.address });
     log.info(`waiting for nodes at ${server.address}`);
     const [{ serveHttp }] = await Promise.all([

@@ -1,9 +1,10 @@
-import { inGroups } from "../../shared/base/collections.ts";
+import { inGroups, sumOf } from "../../shared/base/collections.ts";
 import { fail, must } from "../../shared/base/errors.ts";
 import { kindOf } from "../../shared/data/columns/column.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/data/schema.ts";
 import { parseOldBatchId } from "../../shared/wire/protocol/sources.ts";
 import { BEGINNING } from "../../shared/wire/protocol/stamp.ts";
+import { BatchIds } from "./batch-ids.ts";
 import {
   type AggregationEntry,
   type ArrayEntry,
@@ -27,8 +28,9 @@ import { aggregationWithout, arrayWithout } from "./renumber.ts";
 import type { SavedWindow } from "./saved-window.ts";
 import { suggestion } from "./suggest.ts";
 
-const BATCH_IDS_KEPT = 100_000;
 const ITEMS_PER_RECORD = 10_000;
+/** About what an entry takes in memory: a chunk with its runs, or a batch of a history. */
+const ENTRY_BYTES = 600;
 
 export type Relation =
   { readonly kind: "array"; readonly array: ArrayEntry } | { readonly kind: "view"; readonly view: ViewDefinition };
@@ -89,6 +91,15 @@ export class Catalog {
       nodes: [...nodes],
       ...maps,
     });
+  }
+
+  /** About the memory that it takes. */
+  get bytes(): number {
+    return sumOf(
+      this.arrays.values(),
+      ({ chunks, history, sources, batches }) =>
+        ENTRY_BYTES * (chunks.size + history.length + sources.size) + batches.bytes,
+    );
   }
 
   /** The views that users see. */
@@ -188,15 +199,13 @@ export class Catalog {
       ...[...this.nodeStates].map(([id, state]): Change => ({ kind: "node", id, state })),
       ...[...this.settings].map(([name, value]): Change => ({ kind: "setting", name, value })),
     ]);
-    for (const { chunks, batches, sources, history, ...array } of this.arrays.values()) {
+    for (const entry of this.arrays.values()) {
+      const { chunks, batches, sources, history, ...array } = entry;
       yield commit([{ kind: "array", array }]);
       for (const put of parts(chunks.values())) yield commit([{ kind: "chunks", array: array.id, put, removed: [] }]);
       for (const part of parts(history))
         yield commit(part.map((added) => ({ kind: "history", array: array.id, added, since: array.since })));
-      for (const part of parts(batches))
-        yield commit(part.map(([id, batch]) => ({ kind: "batch", array: array.id, id, batch })));
-      for (const part of parts(sources))
-        yield commit(part.map(([source, place]) => ({ kind: "source", array: array.id, source, place })));
+      for (const part of parts(receiptsOf(entry))) yield commit(part);
     }
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
     for (const index of this.indexes) yield commit([{ kind: "index", index }]);
@@ -229,7 +238,7 @@ export class Catalog {
         return this.arrays.set(change.array.id, {
           ...change.array,
           chunks: new Map(),
-          batches: change.replaces === undefined ? new Map() : this.array(change.replaces).batches,
+          batches: change.replaces === undefined ? new BatchIds() : this.array(change.replaces).batches,
           sources: change.replaces === undefined ? new Map() : this.array(change.replaces).sources,
           history: [],
         });
@@ -259,6 +268,8 @@ export class Catalog {
         return this.updateAggregation(change);
       case "source":
         return this.array(change.array).sources.set(change.source, change.place);
+      case "batches":
+        return this.array(change.array).batches.addBlock(change.block);
       case "batch":
         return this.rememberBatch(change);
     }
@@ -266,8 +277,7 @@ export class Catalog {
 
   private rememberBatch({ array, id, batch }: Change & { kind: "batch" }): void {
     const { batches, sources } = this.array(array);
-    const [oldest] = batches.set(id, batch).keys();
-    if (batches.size > BATCH_IDS_KEPT) batches.delete(oldest);
+    batches.add(id, batch);
 
     // Format 4 knew a stream's source only by its batches' ids, and those are forgotten in time.
     const old = parseOldBatchId(id);
@@ -335,6 +345,13 @@ export class Catalog {
     for (const item of change.put) chunks.set(item.id, item);
     entries.set(id, { ...entry, chunks });
   }
+}
+
+/** The changes that have an array remember its batch ids, and the places of its streams. */
+export function* receiptsOf({ id: array, batches, sources }: ArrayEntry): Generator<Change> {
+  for (const block of batches.blocks) yield { kind: "batches", array, block };
+  for (const [id, batch] of batches.latest) yield { kind: "batch", array, id, batch };
+  for (const [source, place] of sources) yield { kind: "source", array, source, place };
 }
 
 function withGrid(array: ArrayEntry, { lengths, isUnsettled }: Change & { kind: "grid" }): ArrayEntry {

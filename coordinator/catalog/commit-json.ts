@@ -2,6 +2,7 @@
  * A commit as every log stores it: a line of JSON, or several if it is large. That is the commit as it is in memory, but for some names that the
  * format fixes. An aggregation is a `fold` there, a run's tombstones are its `kills`, and a stamp is `job` and `open`.
  */
+import { inGroups } from "../../shared/base/collections.ts";
 import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
 import type { Change, Chunk, Commit } from "./model.ts";
 
@@ -23,6 +24,7 @@ type StoredCommit = Omit<Commit, "stamp" | "changes"> & {
 
 /** A restore may bring millions of changes, and a string has a longest length. */
 const CHANGES_PER_LINE = 10_000;
+const CHANGE_BYTES = 500;
 
 export function* linesOf(commits: Iterable<Commit>): Generator<string> {
   for (const commit of commits) yield* linesOfCommit(commit);
@@ -30,10 +32,12 @@ export function* linesOf(commits: Iterable<Commit>): Generator<string> {
 
 function* linesOfCommit({ stamp, changes, ...rest }: Commit): Generator<string> {
   const open = stamp?.open.length ? stamp.open : undefined;
-  for (let from = 0, more: true | undefined = true; more; from += CHANGES_PER_LINE) {
-    more = from + CHANGES_PER_LINE < changes.length || undefined;
-    const own = changes.slice(from, from + CHANGES_PER_LINE).map(toStored);
-    yield JSON.stringify({ ...rest, job: stamp?.lastJob, open, more, changes: own });
+  const [first = [], ...later] = inGroups(changes, CHANGES_PER_LINE, (change) =>
+    change.kind === "batches" ? change.block.packed.length / CHANGE_BYTES : 1,
+  );
+  for (const [i, own] of [first, ...later].entries()) {
+    const more = i < later.length || undefined;
+    yield JSON.stringify({ ...rest, job: stamp?.lastJob, open, more, changes: own.map(toStored) });
   }
 }
 

@@ -3,7 +3,8 @@
  * makes durable first.
  */
 
-export { Catalog, headingOf, type Relation } from "./catalog.ts";
+export type { RememberedBatch } from "./batch-ids.ts";
+export { Catalog, headingOf, type Relation, receiptsOf } from "./catalog.ts";
 export { commitReader, linesOf } from "./commit-json.ts";
 export { CATALOG_FILE, fileLog } from "./file-log.ts";
 export type { CatalogLog, OpenLog } from "./log.ts";
@@ -28,7 +29,6 @@ export {
   NO_NODE,
   type Read,
   type Remedy,
-  type RememberedBatch,
   type Rule,
   refOf,
   runsOf,

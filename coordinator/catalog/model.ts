@@ -1,11 +1,11 @@
 import { firstWhere, sumOf } from "../../shared/base/collections.ts";
 import type { Box } from "../../shared/data/geometry/box.ts";
 import type { ArraySchema, Attribute, Dimension } from "../../shared/data/schema.ts";
-import type { BatchResult } from "../../shared/wire/protocol/api.ts";
 import type { ChunkRef, RunSummary, Sign } from "../../shared/wire/protocol/messages.ts";
 import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
 import type { Place } from "../../shared/wire/protocol/sources.ts";
 import type { Stamp } from "../../shared/wire/protocol/stamp.ts";
+import type { BatchBlock, BatchIds, RememberedBatch } from "./batch-ids.ts";
 import type { SavedWindow } from "./saved-window.ts";
 
 /** Stands in for a node's number where a chunk has no home yet. */
@@ -120,15 +120,9 @@ export function countAfter(history: readonly HistoryEntry[], version: number): n
   return history.length - firstWhere(0, history.length, (i) => history[i].version > version);
 }
 
-export interface RememberedBatch {
-  readonly hash: string;
-  readonly result: BatchResult;
-}
-
 export interface ArrayEntry extends ArrayDefinition {
   readonly chunks: Map<number, Chunk>;
-  /** By batch id, oldest first. */
-  readonly batches: Map<string, RememberedBatch>;
+  readonly batches: BatchIds;
   /** How far each stream's source has been loaded, by its name. None is ever forgotten. */
   readonly sources: Map<string, Place>;
   /** The batches after version `since`, oldest first. */
@@ -222,6 +216,7 @@ export type Change =
   | ({ readonly kind: "chunks"; readonly array: number } & ChunksChange<Chunk>)
   | ({ readonly kind: "viewChunks"; readonly aggregation: number } & ChunksChange<ViewChunk>)
   | { readonly kind: "source"; readonly array: number; readonly source: string; readonly place: Place }
+  | { readonly kind: "batches"; readonly array: number; readonly block: BatchBlock }
   | { readonly kind: "batch"; readonly array: number; readonly id: string; readonly batch: RememberedBatch };
 
 export interface Commit {

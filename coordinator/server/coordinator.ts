@@ -18,16 +18,26 @@ import {
   SqlText,
   type Statement,
 } from "../sql/index.ts";
-import { type Answer, type Caller, Database, Housekeeping, type OpenRequest } from "../storage/index.ts";
+import {
+  type Answer,
+  type Caller,
+  checkWanted,
+  Database,
+  Housekeeping,
+  type MemoryShare,
+  type OpenRequest,
+} from "../storage/index.ts";
 import { Tuning } from "../tuning/index.ts";
 import { readyViews, recoverViews } from "../views/index.ts";
-import { askingOf } from "./statements/asking.ts";
+import { askingOf, checkOnlyRead } from "./statements/asking.ts";
 import { coreTables } from "./statements/listings.ts";
 import { runStatement, type Services } from "./statements/run.ts";
 import { statusOf } from "./status.ts";
 import { Supervisor } from "./upkeep/supervisor.ts";
 
 const BATCHES_LISTED = 100;
+/** What a token of SQL takes once it is parsed and bound. */
+const TOKEN_BYTES = 160;
 
 /**
  * The parts that a cluster can run without. They hook into the core by its events and access paths, and the core knows
@@ -39,7 +49,7 @@ export interface OpenOptions {
   /** By default the catalog is a file on the environment's disk. */
   readonly openLog?: OpenLog;
   readonly without?: readonly AddOn[];
-  /** Half of it is for running queries. The rest is for the catalog, for batches on their way, and for garbage. */
+  /** `RequestMemory` says how it is divided. */
   readonly memoryBytes?: number;
 }
 
@@ -87,7 +97,7 @@ export class Coordinator {
       environment,
       openLog,
       { upgradeOf, readyViews, recoverViews },
-      memoryBytes / 2,
+      memoryBytes,
     );
     return new Coordinator(database, environment, gauges, without);
   }
@@ -122,9 +132,23 @@ export class Coordinator {
 
   /** Runs the statements in turn, and returns the last one's answer, which the caller must close. */
   async sql(text: string, parameters: readonly Parameter[] = [], caller: Caller = {}): Promise<Answer> {
-    const { catalog, database, tuning, doctor, services } = this;
     const sql = new SqlText(text);
-    const statements = this.parse(sql, caller);
+    const share = this.database.context.memory.shareFor({ isAlive: true });
+    try {
+      return await this.run(await this.parse(sql, share, caller), sql, parameters, caller);
+    } finally {
+      share.release();
+    }
+  }
+
+  private async run(
+    statements: readonly (Statement & Span)[],
+    sql: SqlText,
+    parameters: readonly Parameter[],
+    caller: Caller,
+  ): Promise<Answer> {
+    const { catalog, database, tuning, doctor, services } = this;
+    if (caller.mayOnlyRead) checkOnlyRead(statements);
     // Binding cannot wait for a disk, so the doctor reads its records for the tables under sys. beforehand.
     if (statements.some(readsSystemTable)) await doctor?.recall();
     const system = new Map([
@@ -212,12 +236,14 @@ export class Coordinator {
     await Promise.all([this.doctor?.stop(), this.database.close()]);
   }
 
-  private parse(sql: SqlText, caller: Caller): (Statement & Span)[] {
-    try {
-      return parseStatements(sql);
-    } catch (error) {
-      return this.database.requests.refuse(sql.text, caller, error);
-    }
+  private parse(sql: SqlText, share: MemoryShare, caller: Caller): Promise<(Statement & Span)[]> {
+    const { context, requests } = this.database;
+    const parsing = parseStatements(sql, (tokens) =>
+      share.require(TOKEN_BYTES * tokens, "the statement", "shorten it"),
+    );
+    return context.rota
+      .run(parsing, () => checkWanted(caller.signal))
+      .catch((error) => requests.refuse(sql.text, caller, error));
   }
 
   private list(array: string, id: string | undefined, { version, rows, report }: BatchResult): void {

@@ -27,7 +27,7 @@ export { describePlan, listing, listingOf, type SystemTables } from "./describe.
 export type { Doubt } from "./doubt.ts";
 export { filtered } from "./filters.ts";
 export { parseSelect } from "./parse/select.ts";
-export { parseStatements } from "./parse/statements.ts";
+export { parseStatements, valueRows } from "./parse/statements.ts";
 export { parseTerm } from "./parse/terms.ts";
 export {
   aggregated,

@@ -133,7 +133,8 @@ export interface Insert {
   readonly array: Name;
   readonly replace: boolean;
   readonly columns?: readonly Name[];
-  readonly rows: { readonly values: readonly (readonly Term[])[] } | { readonly select: Select };
+  /** There may be millions of `VALUES`, so only their place in the text is kept. `valueRows` reads them from there. */
+  readonly rows: { readonly valuesAt: number } | { readonly select: Select };
 }
 
 export interface CreateView {

@@ -13,6 +13,7 @@ export interface Name extends Span {
   readonly text: string;
 }
 
+const TOKENS_PER_REPORT = 4096;
 const BLANK = /\s+|--[^\n]*/y;
 const PATTERNS = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_]*/uy],
@@ -21,29 +22,42 @@ const PATTERNS = [
   ["symbol", /<>|<=|>=|!=|::|\|\||\/\/|<<|>>|[-+*/%&|=<>()[\],;:.]/y],
 ] as const;
 
-/** The tokens of a text, and a place among them. Keywords are just words, so few need to be reserved. */
+/** The tokens of a text, read as they are needed. Keywords are just words, so few need to be reserved. */
 export class Tokens {
-  private readonly tokens: Token[];
-  private at = 0;
+  /** The token that was taken last. */
+  last: Token;
+  /** How many of those that were taken are still held in syntax trees. */
+  kept = 0;
+  /** Those that have been read and not taken. */
+  private readonly ahead: Token[] = [];
   private depth = 0;
 
-  constructor(readonly sql: SqlText) {
-    this.tokens = tokenize(sql);
+  constructor(
+    readonly sql: SqlText,
+    start = 0,
+    /** Hears of `kept` as it grows, and may refuse. */
+    private readonly onKept?: (count: number) => void,
+  ) {
+    this.last = { kind: "symbol", text: "", start, end: start };
   }
 
-  peek(ahead = 0): Token {
-    return this.tokens[Math.min(this.at + ahead, this.tokens.length - 1)];
+  peek(skipped = 0): Token {
+    const { ahead } = this;
+    while (ahead.length <= skipped) ahead.push(tokenAfter(this.sql, (ahead.at(-1) ?? this.last).end));
+    return ahead[skipped];
   }
 
   next(): Token {
     const token = this.peek();
-    if (token.kind !== "end") this.at++;
-    return token;
+    if (token.kind === "end") return token;
+    this.ahead.shift();
+    if (++this.kept % TOKENS_PER_REPORT === 0) this.onKept?.(this.kept);
+    return (this.last = token);
   }
 
   /** From `first` to the last token taken. */
   since(first: Span): Span {
-    return { start: first.start, end: this.tokens[this.at - 1].end };
+    return { start: first.start, end: this.last.end };
   }
 
   /** Whether these keywords or symbols come next. */
@@ -56,7 +70,7 @@ export class Tokens {
 
   accept(...texts: string[]): boolean {
     const seen = this.sees(...texts);
-    if (seen) this.at += texts.length;
+    if (seen) for (const _ of texts) this.next();
     return seen;
   }
 
@@ -78,7 +92,10 @@ export class Tokens {
 
   list<T>(item: () => T, separator = ","): T[] {
     const items = [item()];
-    while (this.accept(separator)) items.push(item());
+    while (this.accept(separator)) {
+      if (items.push(item()) > LIMITS.expressionTerms)
+        this.refuse(`a list is limited to ${LIMITS.expressionTerms} terms`, "limit");
+    }
     return items;
   }
 
@@ -116,10 +133,9 @@ export class Tokens {
   }
 }
 
-function tokenize(sql: SqlText): Token[] {
+function tokenAfter(sql: SqlText, from: number): Token {
   const { text } = sql;
-  const tokens: Token[] = [];
-  let start = 0;
+  let start = from;
   while (start < text.length) {
     BLANK.lastIndex = start;
     if (BLANK.test(text)) {
@@ -128,13 +144,10 @@ function tokenize(sql: SqlText): Token[] {
       const close = text.indexOf("*/", start + 2);
       start = close < 0 ? sql.refuse({ start, end: start }, "this comment is never closed") : close + 2;
     } else {
-      const token = text[start] === "'" || text[start] === '"' ? quotedAt(sql, start) : plainAt(sql, start);
-      tokens.push(token);
-      start = token.end;
+      return text[start] === "'" || text[start] === '"' ? quotedAt(sql, start) : plainAt(sql, start);
     }
   }
-  tokens.push({ kind: "end", text: "", start, end: start });
-  return tokens;
+  return { kind: "end", text: "", start, end: start };
 }
 
 function plainAt(sql: SqlText, start: number): Token {

@@ -96,9 +96,9 @@ export class Database {
     rpc: CoordinatorRpc,
     { clock, disk, log: logger }: Environment,
     private readonly upkeep: Upkeep,
-    queryBytes: number,
+    memoryBytes: number,
   ) {
-    const context = (this.context = newContext(catalog, clock, logger, queryBytes));
+    const context = (this.context = newContext(catalog, clock, logger, memoryBytes));
     this.spool = new Spool(disk);
     this.turns = new Turns(catalog);
     this.definitions = new Turns(catalog);
@@ -124,14 +124,14 @@ export class Database {
     environment: Environment,
     openLog: OpenLog,
     upkeep: Upkeep,
-    queryBytes: number,
+    memoryBytes: number,
   ): Promise<Database> {
     const catalog = new Catalog();
     const log = await openLog((commit) => catalog.apply(commit));
     let database: Database | undefined;
     try {
       const rpc: CoordinatorRpc = new Rpc(await environment.transport.bind(address), environment);
-      database = new Database(log, catalog, rpc, environment, upkeep, queryBytes);
+      database = new Database(log, catalog, rpc, environment, upkeep, memoryBytes);
       const isOld = catalog.cluster !== undefined && catalog.format === undefined;
       catalog.cluster ??= randomInteger(environment.random, 2 ** 53).toString(36);
       const upgrade = isOld ? upkeep.upgradeOf(catalog, database.context.nextId) : [];

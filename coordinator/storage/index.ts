@@ -40,7 +40,7 @@ export type { Context } from "./transaction/context.ts";
 export type { Following, TappedChanges } from "./transaction/followings.ts";
 export type { Ledger } from "./transaction/ledger.ts";
 export { canLag } from "./transaction/lost-views.ts";
-export type { MemoryShare } from "./transaction/query-memory.ts";
+export type { MemoryShare } from "./transaction/request-memory.ts";
 export type { Snapshot, Tap } from "./transaction/snapshot.ts";
 export { type AccessPath, inTurns, type Transaction } from "./transaction/transaction.ts";
 export type { WriteSet } from "./transaction/write-set.ts";

@@ -14,8 +14,14 @@ const MOST_EXPANSION = 256;
 const STORED = -1;
 const SIZE_BYTES = 8;
 
+export type WillUnpack = (bytes: number) => void;
+
 /** The same message without compression. Its metadata must have been admitted. */
-export async function unpackMessage(metadata: Buffer, body: Buffer): Promise<{ metadata: Buffer; body: Buffer }> {
+export async function unpackMessage(
+  metadata: Buffer,
+  body: Buffer,
+  willUnpack?: WillUnpack,
+): Promise<{ metadata: Buffer; body: Buffer }> {
   const message = Message.decode(metadata);
   const header = message.header();
   const batch = header instanceof DictionaryBatch ? header.data : header;
@@ -30,6 +36,7 @@ export async function unpackMessage(metadata: Buffer, body: Buffer): Promise<{ m
       `an Arrow record batch of over 64 MiB is limited to ${MOST_EXPANSION} times its compressed size; write smaller ones`,
     );
 
+  willUnpack?.(total);
   const unpack = await codecOf(batch.compression.type);
   const unpacked = Buffer.alloc(total);
   let end = 0;

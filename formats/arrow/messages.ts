@@ -11,7 +11,7 @@ import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
 import { ByteReader } from "../common/byte-reader.ts";
 import { inMemory, type RandomAccess } from "../common/random-access.ts";
-import { unpackMessage } from "./compression.ts";
+import { unpackMessage, type WillUnpack } from "./compression.ts";
 import { ArrowLayout, checkMessageBytes } from "./metadata.ts";
 
 const FILE_MAGIC = Buffer.from("ARROW1");
@@ -21,7 +21,10 @@ const CONTINUATION = -1;
 /**
  * Passes Arrow IPC bytes on as a stream without compression, each message only after its metadata has been checked.
  */
-export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+export async function* checkedMessages(
+  bytes: AsyncIterable<Uint8Array>,
+  willUnpack?: WillUnpack,
+): AsyncGenerator<Uint8Array> {
   const reader = new ByteReader(bytes);
   const layout = new ArrowLayout();
   const take = async (length: number): Promise<Buffer> => (await reader.take(length)) ?? cutShort();
@@ -29,13 +32,13 @@ export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncG
     for (let first = await reader.take(1); first; first = await reader.take(1)) {
       const word = Buffer.concat([first, await take(3)]);
       if (reader.offset === 4 && word.equals(FILE_MAGIC.subarray(0, 4)))
-        return yield* checkedFileMessages(inMemory(await wholeFile(word, reader)));
+        return yield* checkedFileMessages(inMemory(await wholeFile(word, reader)), willUnpack);
       const length = (word.readInt32LE() === CONTINUATION ? await take(4) : word).readInt32LE();
       const given = await take(metadataLength(length));
       // A length of zero ends a stream, and another may follow.
       const { metadata = given, bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(given);
       const body = await take(bodyLength);
-      yield* isCompressed ? unpacked(metadata, body, layout) : [framed(metadata), body];
+      yield* isCompressed ? unpacked(metadata, body, layout, willUnpack) : [framed(metadata), body];
       // Arrow's reader asks for one more part before it hands a message on, and a live source may have none for long.
       yield new Uint8Array(0);
     }
@@ -45,7 +48,7 @@ export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncG
 }
 
 /** As `checkedMessages`, for Arrow's file format: the messages that its footer lists, dictionaries first. */
-export async function* checkedFileMessages(file: RandomAccess): AsyncGenerator<Uint8Array> {
+export async function* checkedFileMessages(file: RandomAccess, willUnpack?: WillUnpack): AsyncGenerator<Uint8Array> {
   const footerEnd = file.size - FILE_MAGIC.length - 4;
   const tail = await file.read(footerEnd, FILE_MAGIC.length + 4);
   if (!tail.subarray(4).equals(FILE_MAGIC)) cutShort();
@@ -67,7 +70,7 @@ export async function* checkedFileMessages(file: RandomAccess): AsyncGenerator<U
     if (limits.size < offsets.length || bodyStart + bodyLength > (limits.get(offset) ?? 0))
       fail("bad_input", "its record batches overlap");
     const body = await file.read(bodyStart, bodyLength);
-    yield* isCompressed ? unpacked(metadata, body, layout) : [framed(metadata), body];
+    yield* isCompressed ? unpacked(metadata, body, layout, willUnpack) : [framed(metadata), body];
   }
 }
 
@@ -78,8 +81,13 @@ export function schemaIn(stream: Buffer): Schema {
   return message.isSchema() ? message.header() : fail("bad_input", "it does not begin with a schema");
 }
 
-async function* unpacked(metadata: Buffer, body: Buffer, layout: ArrowLayout): AsyncGenerator<Uint8Array> {
-  const plain = await unpackMessage(metadata, body);
+async function* unpacked(
+  metadata: Buffer,
+  body: Buffer,
+  layout: ArrowLayout,
+  willUnpack?: WillUnpack,
+): AsyncGenerator<Uint8Array> {
+  const plain = await unpackMessage(metadata, body, willUnpack);
   yield* [framed(layout.admit(plain.metadata).metadata), plain.body];
 }
 

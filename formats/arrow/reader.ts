@@ -10,6 +10,7 @@ import type { RandomAccess } from "../common/random-access.ts";
 import { checkTextLengths } from "../common/utf8-texts.ts";
 import { unitIn, withWriterMetadata } from "../common/writer-metadata.ts";
 import { checkBuffers } from "./buffers.ts";
+import type { WillUnpack } from "./compression.ts";
 import { fromArrowData, typeOfArrow } from "./from-arrow.ts";
 import { checkedFileMessages, checkedMessages } from "./messages.ts";
 import { toArrowStream } from "./to-arrow.ts";
@@ -21,9 +22,9 @@ const SPELLING = z.object({
   hasTakenPoints: z.boolean().optional(),
 });
 
-/** Reads one Arrow IPC stream, several end to end, or a file, which it must hold whole. */
-export function readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
-  return blocksOf(checkedMessages(bytes));
+/** Reads one Arrow IPC stream, several end to end, or a file, which it must hold whole. `willUnpack` may refuse a size. */
+export function readArrow(bytes: AsyncIterable<Uint8Array>, willUnpack?: WillUnpack): AsyncGenerator<SourceBlock> {
+  return blocksOf(checkedMessages(bytes, willUnpack));
 }
 
 /** Reads Arrow's file format, which Feather is, a record batch at a time. */

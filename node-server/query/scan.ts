@@ -7,9 +7,10 @@ import { failAtRow } from "../../shared/compute/plan/naming.ts";
 import { applySteps, computingOf, readBy } from "../../shared/compute/plan/steps.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
-import { sliceRows } from "../../shared/data/columns/table.ts";
+import { bytesPerRow, sliceRows, type Table, withTrimmedTexts } from "../../shared/data/columns/table.ts";
 import { TopRows } from "../../shared/data/columns/top-rows.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
+import { replyBytesOf } from "../../shared/wire/protocol/memory.ts";
 import type { RowsEnd, ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../jobs/index.ts";
 import { AggregationSink, areFull, deliverFrom, pendingOf } from "../views/index.ts";
@@ -18,8 +19,6 @@ import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
 const ROWS_PER_REPLY = 65_536;
-/** Nor does it hold much more than this share of a step, as the coordinator takes in several at once. */
-const REPLY_SHARE = 1 / 4;
 /**
  * So many groups fit the processor's cache, and are sent while the coordinator has nothing else to do. Where a group's
  * rows lie together, that sends little twice. The number doubles whenever the groups had fewer than `ROWS_PER_GROUP`.
@@ -32,6 +31,8 @@ interface Ending {
   add(frame: Frame): void;
   isFull(): boolean;
   take(): Promise<Pick<ScanReply, "rows" | "states">>;
+  /** Whether the last `take` has left some rows for the next. */
+  hasRest?(): boolean;
 }
 
 /**
@@ -72,8 +73,9 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
     countOutput: (stored) => applySteps(steps, stored).length,
   });
 
+  let step: IteratorResult<void> | undefined;
   const goOn = async (): Promise<ScanReply> => {
-    let step = await reading.next();
+    if (!step || !ending.hasRest?.()) step = await reading.next();
     // Partial results go to their homes, so the coordinator need not hear of each step.
     for (; end.kind === "aggregation" && !step.done; step = await reading.next()) await ending.take();
 
@@ -84,7 +86,7 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
       ...taken,
       effort: spent,
       unarranged: unarranged.splice(0),
-      cursor: step.done ? undefined : job.park(goOn),
+      cursor: step.done && !ending.hasRest?.() ? undefined : job.park(goOn),
     };
   };
   return goOn();
@@ -97,8 +99,8 @@ function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
 }
 
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
-  const mostBytes = REPLY_SHARE * job.budget.stepBytes;
-  if (end.kind === "rows") return rowsEnding(end, mostBytes, job);
+  const mostBytes = replyBytesOf(job.budget.stepBytes);
+  if (end.kind === "rows") return end.replyBytes ? thriftyEnding(end, end.replyBytes) : rowsEnding(end, mostBytes, job);
   if (end.kind === "aggregation") {
     const sink = new AggregationSink(end);
     return {
@@ -140,5 +142,25 @@ function rowsEnding({ width, order, limit }: RowsEnd, mostBytes: number, job: Jo
       if (order.length > 0) return { rows: encodeTable(await job.inTurns(first.takeSorted())) };
       return { rows: briefly(() => encodeTable(sliceRows(first.takeAll(), 0, limit))) };
     },
+  };
+}
+
+/** Sends rows in no order, in replies that may be smaller than a vector. */
+function thriftyEnding({ width, limit }: RowsEnd, replyBytes: number): Ending {
+  const first = new TopRows(width, [], limit);
+  const rest: Table[] = [];
+  return {
+    add: (frame) => first.add(frame),
+    isFull: () => first.length >= limit || first.bytes >= replyBytes,
+    async take() {
+      if (first.length > 0) {
+        const all = first.takeAll();
+        const rows = Math.ceil(replyBytes / bytesPerRow(all));
+        for (let from = 0; from < all.length; from += rows) rest.push(sliceRows(all, from, from + rows));
+      }
+      const next = rest.shift();
+      return next ? { rows: encodeTable(withTrimmedTexts(next)) } : {};
+    },
+    hasRest: () => rest.length > 0,
   };
 }

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parseStatements } from "../../coordinator/sql/parse/statements.ts";
 import { SqlText } from "../../coordinator/sql/text.ts";
+import { atOnce } from "../../shared/base/runtime/stepwise.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
 import { mutated, outcomeOf, seeds } from "./support.ts";
@@ -61,7 +62,7 @@ function mutant(sql, script, dice) {
   return tokens.join(" ");
 }
 
-const parse = (sql) => outcomeOf(sql, () => parseStatements(new SqlText(sql)));
+const parse = (sql) => outcomeOf(sql, () => atOnce(parseStatements(new SqlText(sql))));
 
 test.each(seeds(4))("the parser accepts or refuses 1,000 mutated statements (seed %i)", async (seed) => {
   const dice = new Dice(seed);

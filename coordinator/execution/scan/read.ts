@@ -13,11 +13,12 @@ import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.
 import { type Frame, frameOf, materialize, vectorsOf } from "../../../shared/data/columns/frame.ts";
 import { type SortKey, sortedRows } from "../../../shared/data/columns/order.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
-import { sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import { bytesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { TopRows } from "../../../shared/data/columns/top-rows.ts";
-import type { ScanRequest } from "../../../shared/wire/protocol/scans.ts";
-import { type Feed, isOnNodes, type Source } from "../../sql/index.ts";
-import { type ChunkSet, inTurns, type Transaction } from "../../storage/index.ts";
+import { replyBytesOf } from "../../../shared/wire/protocol/memory.ts";
+import type { RowsEnd, ScanRequest } from "../../../shared/wire/protocol/scans.ts";
+import { type Feed, isOnNodes, type NodeSource, type Source } from "../../sql/index.ts";
+import { type ChunkSet, inTurns, stepBytesIn, type Transaction } from "../../storage/index.ts";
 import { mergedGroups, type PartialGroups } from "./grouping.ts";
 import { inOrder } from "./merge-sort.ts";
 import { partialGrouping } from "./merged-groups.ts";
@@ -28,6 +29,10 @@ import { scanFeed } from "./scan.ts";
 const ROWS_PER_TABLE = 65_536;
 /** So many first rows of an order are picked out as the rows come. For more, all are sorted. */
 const FEW_ROWS = 16_384;
+
+/** Besides a reply from each node, a result holds this many: unpacked, read ahead, encoded, and in the socket. */
+const TABLES_IN_FLIGHT = 4;
+const SMALL_REPLY_BYTES = 2 ** 16;
 
 type SourceOf<Kind> = Source & { kind: Kind };
 
@@ -40,8 +45,34 @@ export async function* readFeed(
   first: { order: readonly SortKey[]; limit: number } = { order: [], limit: Infinity },
 ): AsyncGenerator<Table> {
   if (!isOnNodes(feed)) return yield* readLocally(transaction, feed, { width }, (frame) => materialize(frame, width));
-  for await (const { rows } of scanFeed(transaction, feed, { kind: "rows", width, ...first }, parts))
-    if (rows) yield decodeTable(rows);
+  const end = { kind: "rows", width, ...first } as const;
+  // There are few writers, and any number of clients.
+  if (transaction.isForClient) return yield* readWithinMemory(transaction, feed, end, parts);
+  for await (const { rows } of scanFeed(transaction, feed, end, parts)) if (rows) yield decodeTable(rows);
+}
+
+/** Asks for large replies while the coordinator has room to spare for them, and otherwise for small ones. */
+async function* readWithinMemory(
+  transaction: Transaction,
+  feed: Feed<NodeSource>,
+  end: RowsEnd,
+  parts?: PartFilter,
+): AsyncGenerator<Table> {
+  const { context, job, snapshot } = transaction;
+  const share = context.memory.shareFor(job);
+  const tables = job.nodeCount + TABLES_IN_FLIGHT;
+  const isRoomy = share.takeSpare(tables * replyBytesOf(stepBytesIn(snapshot)));
+  const replyBytes = isRoomy || end.order.length > 0 ? undefined : SMALL_REPLY_BYTES;
+  try {
+    for await (const { rows } of scanFeed(transaction, feed, { ...end, replyBytes }, parts)) {
+      if (!rows) continue;
+      const table = decodeTable(rows);
+      share.require(tables * bytesOf(table), "a result on its way");
+      yield table;
+    }
+  } finally {
+    share.release();
+  }
 }
 
 /** The rows of an array that meet `condition`. */

@@ -19,7 +19,7 @@ export interface Dump {
 
 interface Saved {
   readonly array: ArrayEntry;
-  readonly batches: readonly [string, RememberedBatch][];
+  readonly batches: Iterable<[string, RememberedBatch]>;
   readonly sources: readonly [string, Place][];
 }
 
@@ -29,7 +29,7 @@ export function dump(database: Database): Promise<Dump> {
     // Even a frozen catalog gains batch ids and places, so they are listed now. An id or place from a later batch would
     // make a restored cluster skip rows that the backup lacks.
     const arrays = [...reader.catalog.arrays.values()].flatMap((array) =>
-      array.name === undefined ? [] : [{ array, batches: [...array.batches], sources: [...array.sources] }],
+      array.name === undefined ? [] : [{ array, batches: array.batches.entries(), sources: [...array.sources] }],
     );
     return { bytes: bytesOfBackup(reader, arrays), close: reader.close };
   });

@@ -16,11 +16,12 @@ import {
   type Change,
   headingOf,
   type Read,
+  receiptsOf,
   SETTINGS,
   type ViewDefinition,
 } from "../../catalog/index.ts";
 import { feedsOf, planOf, rebindView } from "../../sql/index.ts";
-import { checkCopies, type Database, seal, type Transaction } from "../../storage/index.ts";
+import { checkCopies, type Database, type MemoryShare, seal, type Transaction } from "../../storage/index.ts";
 import { beginStage, buildFrom, checkAllRows } from "../../views/index.ts";
 import { finishUpgrade } from "../upgrade/finish.ts";
 import { restatedViews } from "../upgrade/restate.ts";
@@ -62,11 +63,14 @@ class Restoration {
   private latest?: ArrayEntry;
   private rows = 0;
   private format = 0;
+  private readonly share: MemoryShare;
 
   constructor(
     private readonly transaction: Transaction,
     private readonly entries: AsyncIterator<Entry>,
-  ) {}
+  ) {
+    this.share = transaction.context.memory.shareFor(transaction.job);
+  }
 
   async run(): Promise<BackupSummary> {
     for (;;) {
@@ -101,15 +105,26 @@ class Restoration {
         return this.addIndex(entry);
       case "batch": {
         const array = this.latest?.id ?? fail("bad_input", "the backup has a batch id before any array");
-        return this.record({ kind: "batch", array, id: entry.id, batch: { hash: entry.hash, result: entry.result } });
+        return this.addReceipt({
+          kind: "batch",
+          array,
+          id: entry.id,
+          batch: { hash: entry.hash, result: entry.result },
+        });
       }
       case "source": {
         const array = this.latest?.id ?? fail("bad_input", "the backup has a source before any array");
-        return this.record({ ...entry, array });
+        return this.addReceipt({ ...entry, array });
       }
       case "rows":
         return fail("bad_input", "the backup has rows that follow no array");
     }
+  }
+
+  /** The draft packs these, so they are recorded from there at the end. */
+  private addReceipt(change: Change): void {
+    this.draft.apply({ version: 0, idFloor: 0, changes: [change] });
+    this.share.require(this.draft.bytes, "the backup's list of batch ids");
   }
 
   private set({ name, value }: EntryOf<"setting">): void {
@@ -209,6 +224,8 @@ class Restoration {
 
     const since = transaction.writes.makeVersion({ after: saved.version });
     for (const change of this.changes) transaction.writes.record(beginningAt(since, change));
+    for (const array of draft.arrays.values())
+      for (const change of receiptsOf(array)) transaction.writes.record(change);
     return { version: since, arrays, views, rows };
   }
 

@@ -2,14 +2,14 @@ import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
-import { MOST_WRITERS } from "../../storage/index.ts";
 import { BYTES_IN_MEMORY } from "./replay.ts";
 
-/** Once the open batches hold this much, their senders must wait too. */
-const WAITING_BYTES = 128 * 2 ** 20;
-
-/** So many large batches may be passing their rows on before that holds up a new one. */
-const MOST_PASSING = 32;
+/** Once the open batches hold this share of the coordinator's memory, their senders must wait too. */
+const WAITING_SHARE = 1 / 16;
+/** The memory that the coordinator needs for each batch that is read on all the same, and for each that passes rows on. */
+const [READ_ON_BYTES, PASSING_BYTES] = [2 ** 29, 2 ** 27];
+/** A request of at most this size is *tiny*. */
+export const TINY_BYTES = 2 ** 17;
 
 /** One batch's place among those that are open. */
 export interface Ticket {
@@ -26,9 +26,15 @@ export class Intake {
   private readonly open = new Set<{ readonly array: number; bytes: number; isPassedOn: boolean }>();
   private readonly waiters: (() => void)[] = [];
 
+  private readonly memoryBytes: number;
+
+  constructor(memoryBytes: number) {
+    this.memoryBytes = Math.max(2 * READ_ON_BYTES, memoryBytes);
+  }
+
   /** A batch that is known to be `isTiny` never waits, so that large ones cannot hold it up. */
   enter(array: number, source: AsyncIterable<SourceBlock>, isTiny = false): Ticket {
-    const { open, waiters } = this;
+    const { open, waiters, memoryBytes } = this;
     const advice = "; send this one later";
     checkLimit(open.size + 1, "queuedBatches", "the number of batches that wait for their turn", advice);
     const own = { array, bytes: 0, isPassedOn: false };
@@ -39,11 +45,12 @@ export class Intake {
     // Some batches must be read on, or none would end: each array's oldest that is not passing its rows on.
     const isNext = (): boolean => {
       const holding = [...open].filter(({ isPassedOn }) => !isPassedOn);
-      const byArray = [...groupBy(holding, (each) => each.array).values()].slice(0, MOST_WRITERS);
-      return open.size - holding.length < MOST_PASSING && byArray.some(([oldest]) => oldest === own);
+      const byArray = [...groupBy(holding, (each) => each.array).values()].slice(0, memoryBytes / READ_ON_BYTES);
+      return open.size - holding.length < memoryBytes / PASSING_BYTES && byArray.some(([oldest]) => oldest === own);
     };
     const isFull = (): boolean =>
-      sumOf(open, ({ bytes, isPassedOn }) => (isPassedOn ? Math.min(bytes, BYTES_IN_MEMORY) : bytes)) > WAITING_BYTES;
+      sumOf(open, ({ bytes, isPassedOn }) => (isPassedOn ? Math.min(bytes, BYTES_IN_MEMORY) : bytes)) >
+      WAITING_SHARE * memoryBytes;
     const mustWait = (): boolean => !isTiny && open.has(own) && !own.isPassedOn && isFull() && !isNext();
     async function* blocks(): AsyncGenerator<SourceBlock> {
       let rows = 0;

@@ -23,13 +23,14 @@ export interface Retries {
 export const NO_RETRIES: Retries = { sliceRowsFor: () => undefined, guard: (write) => write };
 
 export class Loader {
-  private readonly intake = new Intake();
+  private readonly intake: Intake;
   private readonly groups: GroupCommitter;
 
   constructor(
     private readonly database: Database,
     private readonly retries: Retries,
   ) {
+    this.intake = new Intake(database.context.memory.processBytes);
     this.groups = new GroupCommitter(database);
   }
 
@@ -43,6 +44,7 @@ export class Loader {
     const sliceRows = retries.sliceRowsFor(array.id) ?? settingsOf(catalog)["batch.slice_rows"];
     try {
       if (options.id !== undefined && array.batches.has(options.id)) return await upload.answerAgain(sliceRows);
+      if (options.id !== undefined) database.context.memory.checkRoomForId();
       const attempt = await database.persevere(() => upload.receive(sliceRows));
       const size = isSmall(attempt) ? "small" : "large";
       const write = retries.guard(

@@ -34,6 +34,8 @@ import { findLostDigits } from "../../../shared/data/values/rounding.ts";
 import { learnSpelling, type Spelling, spellingOf } from "../../../shared/data/values/spelling.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import { learnFromBlock, OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import { rowBytesOf } from "../../storage/index.ts";
 import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { adviceToAlter, type Converted, convertToGuessed, type IncomingColumn } from "./guessed.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
@@ -41,6 +43,8 @@ import { type Blame, type Fault, Rejects } from "./rejects.ts";
 import type { Origin, Outgrown, Slice } from "./slice.ts";
 
 const SLICE_BYTES = 64 * 2 ** 20;
+/** For so few rows, it is not worth finding out how wide the stored ones are. */
+const FEW_ROWS = 64;
 const OP_OF_MODE = { insert: Op.INSERT, upsert: Op.UPSERT, ignore: Op.IGNORE, delete: Op.DELETE, changes: Op.SKIP };
 const OP_OF_WORD = new Map<string, number>([
   ["insert", Op.INSERT],
@@ -73,7 +77,7 @@ export class Ingest {
   private readonly sources: Omit<Origin, "number">[] = [];
 
   constructor(
-    private readonly array: { readonly name?: string; readonly schema: ArraySchema },
+    private readonly array: Pick<ArrayEntry, "name" | "schema"> & Partial<Pick<ArrayEntry, "chunks">>,
     private readonly reading: Reading = {},
   ) {
     this.schema = array.schema;
@@ -81,14 +85,17 @@ export class Ingest {
     this.spelling = reading.spelling ?? {};
   }
 
-  async *slices(blocks: Blocks, mode: BatchMode, sliceRowCount: number): AsyncGenerator<Slice> {
+  async *slices(blocks: Blocks, mode: BatchMode, mostRows: number): AsyncGenerator<Slice> {
     if (mode === "upsert" && this.schema.identity.kind === "duplicates")
       fail("bad_input", `an upsert is refused: ${NO_UPSERT}`);
     this.rowsSeen = 0;
     let parts: Slice[] = [];
     let rows = 0;
     let bytes = 0;
+    let fittingRows: number | undefined;
     for await (const { block, failures } of this.edited(blocks)) {
+      if (mode !== "insert" && rows + block.table.length > FEW_ROWS) fittingRows ??= this.storedRowsInSlice();
+      const sliceRowCount = Math.min(mostRows, fittingRows ?? Infinity);
       const match = matchColumns(block, this.schema, mode);
       for (const notice of match.notices) this.notices.add(notice);
       this.learn(block, match);
@@ -115,6 +122,15 @@ export class Ingest {
   /** Reads a row of a slice's `origins`. */
   originAt(origins: Table, row: number): Origin {
     return { ...this.sources[numbersOf(origins, 0)[row]], number: numbersOf(origins, 1)[row] };
+  }
+
+  /** The rows that a slice replaces or deletes are fetched, and may be far wider than its own. */
+  private storedRowsInSlice(): number {
+    const widest = [...(this.array.chunks?.values() ?? [])].reduce(
+      (most, chunk) => Math.max(most, rowBytesOf(chunk)),
+      1,
+    );
+    return Math.max(FEW_ROWS + 1, Math.floor(SLICE_BYTES / widest));
   }
 
   private joined(parts: readonly Slice[]): Slice {

@@ -1,24 +1,14 @@
 /** Who may ask what. The rules are hooks on the whole server, so a new route is closed until it is opened here. */
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import { z } from "zod";
 import { fail, NO_SECRETS } from "../../../shared/base/errors.ts";
 import type { Tokens } from "../../../shared/wire/secrets/folder.ts";
 import { isLoopback } from "../../../shared/wire/transport/address.ts";
 import { describeUser, OWN_USER, peerUser } from "../../../shared/wire/transport/socket-users.ts";
-import { parseStatements, SqlText, type Statement } from "../../sql/index.ts";
 import { DASHBOARD_FILES } from "./dashboard-routes.ts";
 
-const SQL_ROUTE = "/v1/sql";
-const READING_POSTS = [SQL_ROUTE, "/v1/verify"];
-const READING_STATEMENTS: readonly Statement["kind"][] = [
-  "select",
-  "show",
-  "describe",
-  "explain",
-  "explainMaintenance",
-];
-const HAS_SQL = z.object({ sql: z.string() });
+const READING_POSTS = ["/v1/sql", "/v1/verify"];
+const readers = new WeakSet<FastifyRequest>();
 
 /**
  * A browser lets any page send requests to loopback. Such a request names the page in `Origin` or, if the page has had
@@ -59,7 +49,6 @@ function isPublic({ routeOptions }: FastifyRequest): boolean {
 
 export function requireTokens(app: FastifyInstance, tokens: Tokens): void {
   const [read, write] = [digestOf(tokens.read), digestOf(tokens.write)];
-  const readers = new WeakSet<FastifyRequest>();
   app.addHook("onRequest", async (request) => {
     if (isPublic(request)) return;
     const [, token] =
@@ -75,9 +64,11 @@ export function requireTokens(app: FastifyInstance, tokens: Tokens): void {
     if (!mayOnlyRead(request)) fail("unauthorized", `the token is read-only, and ${route} needs the write token`);
     readers.add(request);
   });
-  app.addHook("preHandler", async (request) => {
-    if (readers.has(request) && request.routeOptions.url === SQL_ROUTE) requireReadingSql(request.body);
-  });
+}
+
+/** Whether the request came with the read-only token, so that its statements must not write. */
+export function hasReadToken(request: FastifyRequest): boolean {
+  return readers.has(request);
 }
 
 /** All digests have one length, so the time that a comparison takes does not give away a token's length. */
@@ -88,10 +79,4 @@ function digestOf(token: string): Buffer {
 /** Goes by the route that matched, as a URL has many spellings. */
 function mayOnlyRead({ method, routeOptions }: FastifyRequest): boolean {
   return method === "GET" || method === "HEAD" || (method === "POST" && READING_POSTS.includes(routeOptions.url ?? ""));
-}
-
-function requireReadingSql(body: unknown): void {
-  const { sql } = HAS_SQL.safeParse(body).data ?? fail("bad_input", 'the body must be JSON like {"sql": "…"}');
-  const index = parseStatements(new SqlText(sql)).findIndex(({ kind }) => !READING_STATEMENTS.includes(kind));
-  if (index >= 0) fail("unauthorized", `the token is read-only, and statement ${index + 1} writes; none was run`);
 }

@@ -1,4 +1,4 @@
-import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { readArrow, writeArrow } from "../../../formats/arrow/reader.ts";
 import { fail } from "../../../shared/base/errors.ts";
@@ -6,10 +6,10 @@ import { fieldsOf } from "../../../shared/data/schema.ts";
 import { ARROW_TYPE, type SourceBlock } from "../../../shared/data/source.ts";
 import { BATCH_MODES } from "../../../shared/wire/protocol/api.ts";
 import { expectedNames } from "../../../shared/wire/protocol/batches.ts";
-import { Assignments, type BatchOptions, Cancellations } from "../../ingest/index.ts";
+import { Assignments, type BatchOptions, Cancellations, TINY_BYTES } from "../../ingest/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { readBatchBody } from "./batch-body.ts";
-import { bytesOf } from "./body-bytes.ts";
+import { bytesOf, shareFor } from "./body-bytes.ts";
 import { checkedQuery } from "./checked.ts";
 import { clientOf } from "./client-name.ts";
 import { sendStream } from "./streaming.ts";
@@ -44,7 +44,6 @@ export const CHECKSUM_QUERY = BATCH_QUERY.omit({ id: true, on_error: true, handl
 
 export const ASSIGNMENTS_QUERY = BATCH_QUERY.pick({ set: true, decimal: true, dates: true });
 
-const TINY_BYTES = 2 ** 17;
 /** A preview is answered whole, so that its sender need not read while it writes. */
 const PREVIEW_BYTES = 256 * 2 ** 20;
 
@@ -55,6 +54,7 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
   /** The rows of a request's body, and how they are to be read. */
   const rowsOf = (
     request: FastifyRequest<{ Params: { name: string } }>,
+    reply: FastifyReply,
     query: z.infer<typeof CHECKSUM_QUERY>,
   ): { blocks: AsyncIterable<SourceBlock>; options: BatchOptions } => {
     const { mode, decimal, dates, delimiter, quote, encoding } = query;
@@ -64,16 +64,20 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
       const fields = fieldsOf(coordinator.catalog.writable(request.params.name).schema);
       const expected = expectedNames(fields, new Assignments(set, context).outlines);
       const columns = query.columns?.split(",").map((column) => column.trim());
-      yield* readBatchBody(request.raw, { expected, delimiter, quote, encoding, columns });
+      yield* readBatchBody(
+        request.raw,
+        { expected, delimiter, quote, encoding, columns },
+        shareFor(reply, coordinator),
+      );
     }
     return { blocks: blocks(), options: { mode, spelling: { decimal, dates }, set, null: listOf(query.null) } };
   };
-  app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request) => {
+  app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request, reply) => {
     const query = checkedQuery(BATCH_QUERY, request);
     const { id, on_error: onError, source, offset, checksum } = query;
     if (source === undefined && offset + checksum > 0) fail("bad_input", "offset and checksum need a source");
     const from = source === undefined ? undefined : { source, offset, checksum };
-    const { blocks, options } = rowsOf(request, query);
+    const { blocks, options } = rowsOf(request, reply, query);
     const [client, isTiny] = [clientOf(request), Number(request.headers["content-length"]) <= TINY_BYTES];
     return cancellations.during(query.handle, (signal) =>
       coordinator.batch(request.params.name, blocks, { ...options, id, onError, from, isTiny, client, signal }),
@@ -83,12 +87,20 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
     const { sources } = coordinator.catalog.writable(params.name);
     return sources.get(params.source) ?? fail("not_found", `${params.name} has no rows of the source ${params.source}`);
   });
-  app.post<{ Params: { name: string; source: string } }>("/v1/arrays/:name/sources/:source/checksum", (request) => {
-    const { name, source } = request.params;
-    const query = checkedQuery(CHECKSUM_QUERY, request);
-    const { blocks, options } = rowsOf(request, query);
-    return coordinator.loader.reread(name, blocks, { source, offset: query.offset, checksum: query.checksum }, options);
-  });
+  app.post<{ Params: { name: string; source: string } }>(
+    "/v1/arrays/:name/sources/:source/checksum",
+    (request, reply) => {
+      const { name, source } = request.params;
+      const query = checkedQuery(CHECKSUM_QUERY, request);
+      const { blocks, options } = rowsOf(request, reply, query);
+      return coordinator.loader.reread(
+        name,
+        blocks,
+        { source, offset: query.offset, checksum: query.checksum },
+        options,
+      );
+    },
+  );
   app.post<{ Params: { handle: string } }>("/v1/batches/:handle/cancel", ({ params }) => {
     cancellations.cancel(params.handle);
     return {};

@@ -1,8 +1,10 @@
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Coordinator } from "../coordinator.ts";
+import { hasReadToken } from "./access.ts";
 import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";
+import { shareFor } from "./body-bytes.ts";
 import { changeRoutes } from "./change-routes.ts";
 import { checked } from "./checked.ts";
 import { clientOf } from "./client-name.ts";
@@ -10,18 +12,28 @@ import { doctorRoutes } from "./doctor-routes.ts";
 import { sendAnswer } from "./results.ts";
 import { parseParametersExactly, SQL_BODY } from "./sql-body.ts";
 
+/** A body is held as bytes, as text, and parsed. */
+const JSON_COPIES = 3;
 const VERIFY_BODY = z.strictObject({ view: z.string().optional() }).default({});
 
 export async function addRoutes(app: FastifyInstance, coordinator: Coordinator): Promise<void> {
   parseParametersExactly(app);
   app.addHook("onRequest", () => coordinator.database.confirmLead());
   app.get("/v1/status", () => coordinator.status());
-  app.post("/v1/sql", async (request, reply) => {
+  const onRequest = async ({ headers }: FastifyRequest, reply: FastifyReply): Promise<void> => {
+    const bytes = Math.min(Number(headers["content-length"] ?? 0), app.initialConfig.bodyLimit ?? 0);
+    shareFor(reply, coordinator).require(JSON_COPIES * bytes, "the statement", "shorten it");
+  };
+  app.post("/v1/sql", { onRequest }, async (request, reply) => {
     const { sql, params } = checked(SQL_BODY, request.body, "the body");
     const gone = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
     if (reply.raw.destroyed) gone.abort();
-    const first = await coordinator.sql(sql, params, { client: clientOf(request), signal: gone.signal });
+    const first = await coordinator.sql(sql, params, {
+      client: clientOf(request),
+      signal: gone.signal,
+      mayOnlyRead: hasReadToken(request),
+    });
     return coordinator.consume(first, (answer) => sendAnswer(answer, request.headers.accept ?? "", reply));
   });
   app.post<{ Params: { id: string } }>("/v1/nodes/:id/drain", async ({ params }) => {

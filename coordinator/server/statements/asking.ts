@@ -1,7 +1,21 @@
+import { fail } from "../../../shared/base/errors.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
 import type { Catalog } from "../../catalog/index.ts";
 import { namesIn, type Statement } from "../../sql/index.ts";
 import type { Asking } from "../../storage/index.ts";
+
+const READING_STATEMENTS: readonly Statement["kind"][] = [
+  "select",
+  "show",
+  "describe",
+  "explain",
+  "explainMaintenance",
+];
+
+export function checkOnlyRead(statements: readonly Statement[]): void {
+  const index = statements.findIndex(({ kind }) => !READING_STATEMENTS.includes(kind));
+  if (index >= 0) fail("unauthorized", `the token is read-only, and statement ${index + 1} writes; none was run`);
+}
 
 /** What a statement asks for. */
 export function askingOf(statement: Statement, text: string, catalog: Catalog): Asking {

@@ -1,31 +1,28 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
-import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import { identityColumns, indexOfName } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
-import type { Field } from "../../../shared/data/types.ts";
-import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { placedRowsWhere } from "../../execution/index.ts";
-import { Attempt, deletionOf, Ingest, type Loader, type Slice } from "../../ingest/index.ts";
+import { Attempt, deletionOf, Ingest, type Slice } from "../../ingest/index.ts";
 import type { Execution } from "../../query/index.ts";
 import {
   arrayPlan,
   type Binding,
-  bindConstant,
   bindSelect,
-  constantOf,
   filtered,
   type Insert,
   type Plan,
   projected,
   refuseRepeats,
   Scope,
+  type Select,
   type StatementOf,
   TermBinder,
 } from "../../sql/index.ts";
-import { checkWanted, type OpenRequest, type Reader, type Transaction } from "../../storage/index.ts";
+import type { Reader, Transaction } from "../../storage/index.ts";
+import { SPELLING, targetOf } from "./insert-values.ts";
 
 /** Rows for a batch to apply in one mode. The plan's fields are named after the array's columns. */
 interface Pass {
@@ -33,29 +30,7 @@ interface Pass {
   readonly plan: Plan;
 }
 
-const SPELLING = { decimal: ".", dates: "year-first" } as const;
-
-/** Runs `INSERT … VALUES`, whose rows are known before its turn, as any batch that a client sends. */
-export async function insertValues(
-  statement: Insert,
-  binding: Binding,
-  loader: Loader,
-  request: OpenRequest,
-): Promise<BatchResult> {
-  const name = statement.array.text;
-  const scope = new Scope(binding.sql);
-  scope.add(statement.array, arrayPlan(binding.catalog.writable(name)));
-  const { mode, plan } = insertion(statement, scope, binding);
-  const blocks =
-    plan.kind === "table" ? [{ fields: plan.fields, table: plan.table }] : fail("internal", "VALUES gave no table");
-  const result = await loader.load(name, blocks, { mode, spelling: SPELLING, isTiny: true }, request).catch((error) => {
-    checkWanted(request.signal);
-    throw error;
-  });
-  return { ...result, notices: [...binding.notices, ...result.notices] };
-}
-
-/** Runs any other `INSERT`, an `UPDATE` or a `DELETE` as one batch. `execution` reads the version before it. */
+/** Runs an `INSERT … SELECT`, an `UPDATE` or a `DELETE` as one batch. `execution` reads the version before it. */
 export async function change(
   statement: StatementOf<"insert" | "update" | "delete">,
   binding: Binding,
@@ -71,7 +46,13 @@ export async function change(
   const condition = where && new TermBinder(binding, scope).condition(where);
   const passes =
     statement.kind === "insert"
-      ? [insertion(statement, scope, binding)]
+      ? [
+          insertion(
+            statement,
+            "select" in statement.rows ? statement.rows.select : fail("internal", "VALUES are a batch"),
+            binding,
+          ),
+        ]
       : revision(statement, array, condition, scope, binding);
 
   const ingest = new Ingest(array, { spelling: SPELLING });
@@ -93,35 +74,13 @@ export async function change(
   return { ...result, rows: result.rows / passes.length };
 }
 
-function insertion(statement: Insert, scope: Scope, binding: Binding): Pass {
-  const { sql } = binding;
-  refuseRepeats(statement.columns ?? [], sql);
-  for (const column of statement.columns ?? []) scope.resolve(undefined, column);
-  const names = statement.columns?.map(({ text }) => text) ?? scope.columns.map(({ name }) => name);
-  const expected = `expected ${names.length} values (${names.join(", ")})`;
-  const mode = statement.replace ? "upsert" : "insert";
-  if ("select" in statement.rows) {
-    const plan = bindSelect(statement.rows.select, binding);
-    if (plan.fields.length !== names.length)
-      sql.refuse(statement.rows.select, `${expected}, but this gives ${plan.fields.length}`);
-    const outputs = names.map((name, i) => ({ name, expression: columnAt(i, plan.fields[i].type) }));
-    return { mode, plan: projected(plan, outputs) };
-  }
-  // Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's.
-  const rows = statement.rows.values.map((terms) => {
-    if (terms.length !== names.length) sql.refuse(terms[0], `${expected}, but this row has ${terms.length}`);
-    return terms.map((term) => {
-      if (term.kind === "number") return term.text;
-      const expression = bindConstant(term, binding);
-      const value = constantOf(expression);
-      // In plain digits, a double beyond 2^53 would pass for an exact integer.
-      if (expression.type === "double" && Math.abs(Number(value)) >= 2 ** 53) return Number(value).toExponential();
-      return value === null ? null : String(toJson(value, expression.type));
-    });
-  });
-  const fields = names.map((name): Field => ({ name, type: "string" }));
-  const types = fields.map(({ type }) => type);
-  return { mode, plan: { kind: "table", table: tableOfRows(types, rows), fields } };
+function insertion(statement: Insert, select: Select, binding: Binding): Pass {
+  const { mode, names, expected } = targetOf(statement, binding);
+  const plan = bindSelect(select, binding);
+  if (plan.fields.length !== names.length)
+    binding.sql.refuse(select, `${expected}, but this gives ${plan.fields.length}`);
+  const outputs = names.map((name, i) => ({ name, expression: columnAt(i, plan.fields[i].type) }));
+  return { mode, plan: projected(plan, outputs) };
 }
 
 function revision(

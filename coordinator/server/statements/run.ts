@@ -18,10 +18,11 @@ import {
   type Write,
 } from "../../storage/index.ts";
 import type { Tuning } from "../../tuning/index.ts";
-import { change, insertValues } from "./changes.ts";
+import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
 import { drop } from "./drop.ts";
+import { insertValues } from "./insert-values.ts";
 import { describe, showArrays, showLines, showViews } from "./listings.ts";
 
 const PAST_TENSE = { insert: "inserted", update: "updated", delete: "deleted" };
@@ -116,8 +117,10 @@ export function runStatement(
     case "setFreshness":
       return define((transaction) => (doctor ?? lacks("the doctor")).setPolicy(statement, binding, transaction));
     default:
-      if (statement.kind === "insert" && "values" in statement.rows)
-        return insertValues(statement, binding, services.loader, request).then((batch) => changed(statement, batch));
+      if (statement.kind === "insert" && "valuesAt" in statement.rows)
+        return insertValues(statement, statement.rows.valuesAt, binding, services, request).then((batch) =>
+          changed(statement, batch),
+        );
       return writeRowsOf(statement.array.text)(async (transaction) => {
         const reader = openReader();
         const execution = executionOn(reader);

@@ -61,7 +61,7 @@ function alias(tokens: Tokens): Name | undefined {
   const { kind, start } = tokens.peek();
   const isKeyword = tokens.seesAny(CLAUSE_WORDS) || otherJoin(tokens) !== undefined;
   const isBare = kind === "quoted" || (kind === "word" && !isKeyword);
-  const last = tokens.peek(-1);
+  const { last } = tokens;
   if (isBare && last.kind === "number" && last.end === start)
     tokens.sql.refuse(last, "a number is digits, with perhaps a point and an exponent; letters cannot follow it");
   return tokens.accept("AS") || isBare ? tokens.name("a name") : undefined;

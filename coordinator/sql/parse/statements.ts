@@ -1,5 +1,6 @@
 import { checkLimit } from "../../../shared/base/limits.ts";
-import type { Source, Statement } from "../syntax.ts";
+import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
+import type { Source, Statement, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { Tokens } from "../tokens.ts";
 import { parseAlter } from "./alter.ts";
@@ -25,19 +26,35 @@ const PARSERS = new Map<string, (tokens: Tokens) => Statement>([
 
 const CLAUSES = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "NEAREST", "KEY", "DUPLICATES", "CASCADE"];
 
-/** Parses the whole text before anything runs, so that a typo late in a script changes nothing. */
-export function parseStatements(sql: SqlText): (Statement & Span)[] {
+/**
+ * Parses the whole text before anything runs, so that a typo late in a script changes nothing. `onKept` hears how many
+ * tokens the result holds so far.
+ */
+export function* parseStatements(sql: SqlText, onKept?: (count: number) => void): Stepwise<(Statement & Span)[]> {
   const bytes = Buffer.byteLength(sql.text);
   checkLimit(bytes, "statementBytes", "the size of a statement in bytes", "; send large data as a batch");
-  const tokens = new Tokens(sql);
+  const tokens = new Tokens(sql, 0, onKept);
   const statements: (Statement & Span)[] = [];
   while (tokens.peek().kind !== "end" || statements.length === 0) {
     if (tokens.accept(";")) continue;
     const first = tokens.peek();
-    statements.push({ ...statement(tokens), ...tokens.since(first) });
+    const parsed = statement(tokens);
+    const { kept } = tokens;
+    for (const _ of parsed.kind === "insert" && "valuesAt" in parsed.rows ? valueRows(tokens) : []) {
+      tokens.kept = kept;
+      yield;
+    }
+    statements.push({ ...parsed, ...tokens.since(first) });
     if (tokens.peek().kind !== "end" && !tokens.sees(";")) tokens.unexpected("the end of the statement", CLAUSES);
+    yield;
   }
   return statements;
+}
+
+/** `(term, …), (term, …), …` */
+export function* valueRows(tokens: Tokens): Generator<Term[]> {
+  do yield tokens.tuple(() => parseTerm(tokens));
+  while (tokens.accept(","));
 }
 
 function statement(tokens: Tokens): Statement {
@@ -103,8 +120,7 @@ function insert(tokens: Tokens): Statement {
   const columns = tokens.sees("(") ? tokens.tuple(() => tokens.name("a column")) : undefined;
   if (tokens.sees("SELECT")) return { kind: "insert", array, replace, columns, rows: { select: parseSelect(tokens) } };
   tokens.expect("VALUES");
-  const values = tokens.list(() => tokens.tuple(() => parseTerm(tokens)));
-  return { kind: "insert", array, replace, columns, rows: { values } };
+  return { kind: "insert", array, replace, columns, rows: { valuesAt: tokens.last.end } };
 }
 
 function update(tokens: Tokens): Statement {

@@ -40,6 +40,9 @@ function castType(tokens: Tokens): DataType {
 }
 
 export function parseTerm(tokens: Tokens): Term {
+  // Long lists are of literals, which need not pass through every level of the grammar.
+  const isLiteral = ["number", "string"].includes(tokens.peek().kind);
+  if (isLiteral && tokens.peek(1).kind === "symbol" && ",)".includes(tokens.peek(1).text)) return primary(tokens);
   return connected(tokens, "or", () => connected(tokens, "and", () => negation(tokens)));
 }
 

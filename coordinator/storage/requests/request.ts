@@ -17,6 +17,7 @@ const JOBS_KEPT = 32;
 export interface Caller {
   readonly client?: string;
   readonly signal?: AbortSignal;
+  readonly mayOnlyRead?: boolean;
 }
 
 export interface Asking {

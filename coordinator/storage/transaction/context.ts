@@ -11,7 +11,7 @@ import { CommitOrder } from "../turns/commit-order.ts";
 import { Builds } from "./builds.ts";
 import { Followings } from "./followings.ts";
 import { LostViews } from "./lost-views.ts";
-import { QueryMemory } from "./query-memory.ts";
+import { RequestMemory } from "./request-memory.ts";
 
 /** An array's chunks, indexed by place, with a transaction's changes. */
 interface Workspace {
@@ -38,7 +38,7 @@ export interface Context {
   /** Each node's budget for runs and states, by its id. */
   readonly cacheBytes: Map<string, number>;
   readonly followings: Followings;
-  readonly memory: QueryMemory;
+  readonly memory: RequestMemory;
   readonly rota: Rota;
   readonly clock: Clock;
   readonly log: Logger;
@@ -49,7 +49,7 @@ export interface Context {
   leaving?: string;
 }
 
-export function newContext(catalog: Catalog, clock: Clock, log: Logger, queryBytes: number): Context {
+export function newContext(catalog: Catalog, clock: Clock, log: Logger, memoryBytes: number): Context {
   let id = catalog.idFloor;
   return {
     catalog,
@@ -63,7 +63,7 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger, queryByt
     builds: new Builds(),
     cacheBytes: new Map(),
     followings: new Followings(),
-    memory: new QueryMemory(queryBytes),
+    memory: new RequestMemory(memoryBytes, catalog),
     rota: new Rota(clock),
     clock,
     log,

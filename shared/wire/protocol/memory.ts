@@ -16,6 +16,11 @@ export function stepBytesOf(cacheBytes: number): number {
   return Math.min(MOST_STEP_BYTES, cacheBytes / 16);
 }
 
+/** About the most that a reply to a scan holds. The coordinator takes in several at once. */
+export function replyBytesOf(stepBytes: number): number {
+  return stepBytes / 4;
+}
+
 /** The most for what must be in memory whole: a chunk, a run's states, or a bucket. */
 export function wholeBytesOf(cacheBytes: number): number {
   return Math.max(LEAST_WHOLE_BYTES, cacheBytes / 4);

@@ -53,6 +53,8 @@ export interface RowsEnd {
   readonly limit: number;
   /** For an array whose rows are only filtered: the last of the columns is each row's place in its chunk. */
   readonly hasPlaces?: boolean;
+  /** With no order: about the most that one reply may hold, if the coordinator is short of memory. */
+  readonly replyBytes?: number;
 }
 
 export interface ScanRequest {

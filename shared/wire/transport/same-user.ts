@@ -89,6 +89,7 @@ export async function connectWithTicket(outbox: Push, host: string, port: number
     if (user !== OWN_USER)
       fail("unauthorized", `it is a process of ${describeUser(user)}; ${OTHER_USERS_NEED_SECRETS}`);
     const [, address, password] = TICKET.exec(answer) ?? fail("unauthorized", "it is no coordinator or node");
+    if (outbox.closed) return;
     outbox.reconnectInterval = -1;
     outbox.plainUsername = "arrayview";
     outbox.plainPassword = password;

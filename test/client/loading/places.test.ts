@@ -4,6 +4,7 @@ import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { streamFiles } from "../../../client/stream-files.ts";
+import { BatchIds } from "../../../coordinator/catalog/batch-ids.ts";
 import { Catalog } from "../../../coordinator/catalog/catalog.ts";
 import { dump } from "../../../coordinator/ingest/backup/dump.ts";
 import { restore } from "../../../coordinator/ingest/backup/restore.ts";
@@ -42,7 +43,7 @@ async function stream(cluster, path, options = {}) {
 }
 
 /** Leaves the array's batch ids as 100,000 newer batches would. */
-const forgetIds = ({ coordinator }) => coordinator.catalog.writable("A").batches.clear();
+const forgetIds = ({ coordinator }) => Object.assign(coordinator.catalog.writable("A"), { batches: new BatchIds() });
 
 test("a source's place outlasts batch ids, a restart, a snapshot and a restore", async () => {
   const [cluster, path] = [await empty(), fileOf("night.csv", `x,v\n${linesOf(0, 5)}`)];

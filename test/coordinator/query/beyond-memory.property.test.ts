@@ -52,11 +52,19 @@ test.each(SEEDS)("a grouping of many times the coordinator's memory has each gro
   expect(await cluster.rows(`${sql} ORDER BY s`)).toEqual(expected.sort((a, b) => compare(a[0], b[0])));
 });
 
-test("what cannot be divided fails alone, and gives its memory back", async () => {
-  const { cluster } = await cramped(1, 20_000);
-  await expect(cluster.sql("SELECT COUNT(DISTINCT x) FROM A")).rejects.toMatchObject({ code: "limit" });
-  expect(await cluster.rows("SELECT COUNT(DISTINCT v) FROM A")).toEqual([[101]]);
-});
+test.each(SEEDS)(
+  "the values that few groups count may be many times the coordinator's memory (seed %i)",
+  async (seed) => {
+    const { cluster, rows, calls } = await cramped(seed, 12_000);
+    const countsOf = (own) => [0, 1, 2].map((i) => new Set(own.flatMap((row) => row[i] ?? [])).size);
+    const counts = "COUNT(DISTINCT x), COUNT(DISTINCT s), COUNT(DISTINCT v)";
+    expect(await cluster.rows(`SELECT ${counts}, COUNT(*) FROM A`)).toEqual([[...countsOf(rows), 12_000]]);
+    expect(calls.stash).toBeGreaterThan(0);
+    expect(await cluster.rows(`SELECT x % 2 AS odd, ${counts} FROM A GROUP BY odd ORDER BY odd`)).toEqual(
+      [0, 1].map((odd) => [odd, ...countsOf(rows.filter(([x]) => x % 2 === odd))]),
+    );
+  },
+);
 
 test("a batch that would make far too many pairs is refused before any is made", async () => {
   const cluster = await TestCluster.start({ nodes: 2 });

@@ -1,0 +1,93 @@
+/** `INSERT … VALUES`, whose rows are known before its turn, runs as any batch that a client sends. */
+
+import { inGroups } from "../../../shared/base/collections.ts";
+import type { Rota } from "../../../shared/base/runtime/rota.ts";
+import { tableOfRows } from "../../../shared/data/columns/table.ts";
+import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { Field } from "../../../shared/data/types.ts";
+import { toJson } from "../../../shared/data/values/display.ts";
+import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
+import { type Loader, TINY_BYTES } from "../../ingest/index.ts";
+import {
+  arrayPlan,
+  type Binding,
+  bindConstant,
+  constantOf,
+  type Insert,
+  refuseRepeats,
+  Scope,
+  type Term,
+  Tokens,
+  valueRows,
+} from "../../sql/index.ts";
+import { checkWanted, type Database, type OpenRequest } from "../../storage/index.ts";
+
+/** How SQL writes numbers and dates. */
+export const SPELLING = { decimal: ".", dates: "year-first" } as const;
+/** A few milliseconds' work. */
+const VALUES_PER_BLOCK = 4096;
+
+/** What an `INSERT` fills. `expected` begins the message for a row of another width. */
+interface Target {
+  readonly mode: BatchMode;
+  readonly names: readonly string[];
+  readonly expected: string;
+}
+
+export function targetOf({ array, columns, replace }: Insert, { sql, catalog }: Binding): Target {
+  const scope = new Scope(sql);
+  scope.add(array, arrayPlan(catalog.writable(array.text)));
+  refuseRepeats(columns ?? [], sql);
+  for (const column of columns ?? []) scope.resolve(undefined, column);
+  const names = columns?.map(({ text }) => text) ?? scope.columns.map(({ name }) => name);
+  return {
+    mode: replace ? "upsert" : "insert",
+    names,
+    expected: `expected ${names.length} values (${names.join(", ")})`,
+  };
+}
+
+export async function insertValues(
+  statement: Insert,
+  valuesAt: number,
+  binding: Binding,
+  { loader, database }: { readonly loader: Loader; readonly database: Database },
+  request: OpenRequest,
+): Promise<BatchResult> {
+  const target = targetOf(statement, binding);
+  const blocks = blocksOf(valueRows(new Tokens(binding.sql, valuesAt)), target, binding, database.context.rota);
+  const options = { mode: target.mode, spelling: SPELLING, isTiny: binding.sql.text.length <= TINY_BYTES };
+  const result = await loader.load(statement.array.text, blocks, options, request).catch((error) => {
+    checkWanted(request.signal);
+    throw error;
+  });
+  return { ...result, notices: [...binding.notices, ...result.notices] };
+}
+
+/** Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's. */
+async function* blocksOf(
+  rows: Iterable<Term[]>,
+  { names, expected }: Target,
+  binding: Binding,
+  rota: Rota,
+): AsyncGenerator<SourceBlock> {
+  const fields = names.map((name): Field => ({ name, type: "string" }));
+  const types = fields.map(({ type }) => type);
+  for (const group of inGroups(rows, VALUES_PER_BLOCK, ({ length }) => length)) {
+    const texts = group.map((terms) => {
+      if (terms.length !== names.length) binding.sql.refuse(terms[0], `${expected}, but this row has ${terms.length}`);
+      return terms.map((term) => textOf(term, binding));
+    });
+    yield { fields, table: tableOfRows(types, texts) };
+    if (2 * group.length * names.length > VALUES_PER_BLOCK) await rota.wait();
+  }
+}
+
+function textOf(term: Term, binding: Binding): string | null {
+  if (term.kind === "number") return term.text;
+  const expression = bindConstant(term, binding);
+  const value = constantOf(expression);
+  // In plain digits, a double beyond 2^53 would pass for an exact integer.
+  if (expression.type === "double" && Math.abs(Number(value)) >= 2 ** 53) return Number(value).toExponential();
+  return value === null ? null : String(toJson(value, expression.type));
+}

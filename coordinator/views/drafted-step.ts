@@ -119,5 +119,7 @@ async function swap(transaction: Transaction, reading: Draftable, draft: BuildDr
   const stale = replies.flatMap((reply) => reply.stale);
   if (stale.length > 0) await repairAggregation(transaction, stage, stale);
   markRead(transaction, reading, draft.parts);
+  // The advice on nodes learns from what commits.
+  job.trace.forks.push(...draft.job.trace.forks);
   return true;
 }

@@ -37,6 +37,7 @@ export function* parseStatements(sql: SqlText, onKept?: (count: number) => void)
   const statements: (Statement & Span)[] = [];
   while (tokens.peek().kind !== "end" || statements.length === 0) {
     if (tokens.accept(";")) continue;
+    if (statements.length > 0) yield;
     const first = tokens.peek();
     const parsed = statement(tokens);
     const { kept } = tokens;
@@ -46,7 +47,6 @@ export function* parseStatements(sql: SqlText, onKept?: (count: number) => void)
     }
     statements.push({ ...parsed, ...tokens.since(first) });
     if (tokens.peek().kind !== "end" && !tokens.sees(";")) tokens.unexpected("the end of the statement", CLAUSES);
-    yield;
   }
   return statements;
 }

@@ -37,7 +37,7 @@ export function findFields(
     for (let left = width, place = 2 * row; left > 0; left--, place += 2 * mostRows) {
       let start = at;
       let end = at;
-      let hasDoubled = false;
+      let isInverted = false;
       if (i32(bytes[at]) === quote) {
         if (isQuoteInDoubt) return NOT_PLAIN;
         for (start = ++at; ; at++) {
@@ -45,10 +45,10 @@ export function findFields(
           if (bytes[at] === LINE_FEED) line++;
           if (i32(bytes[at]) !== quote) continue;
           if (i32(bytes[++at]) !== quote) break;
-          hasDoubled = true;
+          isInverted = true;
         }
         end = at - 1;
-        if (end === start) hasDoubled = true;
+        if (end === start) isInverted = true;
         if (left === 1 && bytes[at] === RETURN) at++;
       } else {
         end = at = endOfField(bytes, at, delimiter);
@@ -56,7 +56,7 @@ export function findFields(
       }
       if (i32(bytes[at++]) !== (left === 1 ? LINE_FEED : delimiter)) return NOT_PLAIN;
       if (!isFilled && end > start) isFilled = beginsVisibly(bytes[start]);
-      bounds[place] = hasDoubled ? ~start : start;
+      bounds[place] = isInverted ? ~start : start;
       bounds[place + 1] = end;
     }
     if (!isFilled) return NOT_PLAIN;

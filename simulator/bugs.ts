@@ -44,20 +44,16 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   ],
   "a drafted split keeps the other part's tombstones": ["node-server/views/states/draft.js", /\.fill\(NOT_HERE\)/, ""],
   "a draft is freed with the reader that made it": ["node-server/server/handlers.js", /to\.inherit\(from\)/, ""],
-  "batches do not add to a build's draft": [
-    "coordinator/views/maintenance/propagate.js",
-    /!draft\?\.job\.isAlive/,
-    "true",
-  ],
+  "batches do not add to a build's draft": ["coordinator/views/maintenance/propagate.js", /!draft\?\.isUsable/, "true"],
   "a build's draft keeps a failed batch's pairs": [
     "coordinator/storage/transaction/build-draft.js",
-    /this\.unfinished === 0/,
+    /this\.addingJob\?\.isAlive !== false/,
     "true",
   ],
   "a build's draft outlives the runs that it names": ["coordinator/views/drafted-step.js", /!isAsItWas \|\|/, ""],
   "a swap's repair leaves out the draft's chunks": [
     "coordinator/storage/transaction/builds.js",
-    /draft\?\.swap\?\.isAlive/,
+    /draft\?\.swappingJob\?\.isAlive/,
     "false",
   ],
   "a DELETE takes a row's number in its run for its place": ["node-server/query/run-rows.js", /live\.start \+ /, ""],

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenLog } from "../../coordinator/catalog/log.ts";
 import { ledSchemaOf } from "../../coordinator/catalog/postgres/led-schema.ts";
 import { Coordinator } from "../../coordinator/server/coordinator.ts";
-import { limitProcess } from "../../node-server/memory/process-memory.ts";
+import { limitProcess } from "../../shared/base/runtime/process-memory.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { COORDINATOR_KEY } from "../../shared/wire/secrets/folder.ts";
 import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";

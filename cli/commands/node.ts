@@ -1,5 +1,5 @@
-import { limitProcess } from "../../node-server/memory/process-memory.ts";
 import { startNode } from "../../node-server/server/node.ts";
+import { limitProcess } from "../../shared/base/runtime/process-memory.ts";
 import { parseAddress, requireLoopback } from "../../shared/wire/transport/address.ts";
 import { bytesIn } from "../options.ts";
 import { runServer, type ServerOptions, tellLauncher } from "../server-process.ts";

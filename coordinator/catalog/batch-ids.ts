@@ -35,6 +35,11 @@ export class BatchIds {
   private latestItems = 0;
   private readonly blockOf = new Map<string, BatchBlock>();
 
+  /** Whether each new id takes the place of an old one. */
+  get isFull(): boolean {
+    return this.blockOf.size >= IDS_KEPT;
+  }
+
   has(id: string): boolean {
     return this.latest.has(id) || this.blockOf.has(id);
   }

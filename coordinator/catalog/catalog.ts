@@ -205,7 +205,7 @@ export class Catalog {
       for (const put of parts(chunks.values())) yield commit([{ kind: "chunks", array: array.id, put, removed: [] }]);
       for (const part of parts(history))
         yield commit(part.map((added) => ({ kind: "history", array: array.id, added, since: array.since })));
-      for (const part of parts(receiptsOf(entry))) yield commit(part);
+      for (const part of parts(idsAndPlacesOf(entry))) yield commit(part);
     }
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
     for (const index of this.indexes) yield commit([{ kind: "index", index }]);
@@ -268,7 +268,7 @@ export class Catalog {
         return this.updateAggregation(change);
       case "source":
         return this.array(change.array).sources.set(change.source, change.place);
-      case "batches":
+      case "batchBlock":
         return this.array(change.array).batches.addBlock(change.block);
       case "batch":
         return this.rememberBatch(change);
@@ -348,8 +348,8 @@ export class Catalog {
 }
 
 /** The changes that have an array remember its batch ids, and the places of its streams. */
-export function* receiptsOf({ id: array, batches, sources }: ArrayEntry): Generator<Change> {
-  for (const block of batches.blocks) yield { kind: "batches", array, block };
+export function* idsAndPlacesOf({ id: array, batches, sources }: ArrayEntry): Generator<Change> {
+  for (const block of batches.blocks) yield { kind: "batchBlock", array, block };
   for (const [id, batch] of batches.latest) yield { kind: "batch", array, id, batch };
   for (const [source, place] of sources) yield { kind: "source", array, source, place };
 }

@@ -24,6 +24,7 @@ type StoredCommit = Omit<Commit, "stamp" | "changes"> & {
 
 /** A restore may bring millions of changes, and a string has a longest length. */
 const CHANGES_PER_LINE = 10_000;
+/** A block of batch ids counts as one change for every so many bytes. */
 const CHANGE_BYTES = 500;
 
 export function* linesOf(commits: Iterable<Commit>): Generator<string> {
@@ -33,7 +34,7 @@ export function* linesOf(commits: Iterable<Commit>): Generator<string> {
 function* linesOfCommit({ stamp, changes, ...rest }: Commit): Generator<string> {
   const open = stamp?.open.length ? stamp.open : undefined;
   const [first = [], ...later] = inGroups(changes, CHANGES_PER_LINE, (change) =>
-    change.kind === "batches" ? change.block.packed.length / CHANGE_BYTES : 1,
+    change.kind === "batchBlock" ? change.block.packed.length / CHANGE_BYTES : 1,
   );
   for (const [i, own] of [first, ...later].entries()) {
     const more = i < later.length || undefined;

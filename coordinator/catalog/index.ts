@@ -4,7 +4,7 @@
  */
 
 export type { RememberedBatch } from "./batch-ids.ts";
-export { Catalog, headingOf, type Relation, receiptsOf } from "./catalog.ts";
+export { Catalog, headingOf, idsAndPlacesOf, type Relation } from "./catalog.ts";
 export { commitReader, linesOf } from "./commit-json.ts";
 export { CATALOG_FILE, fileLog } from "./file-log.ts";
 export type { CatalogLog, OpenLog } from "./log.ts";

@@ -216,7 +216,7 @@ export type Change =
   | ({ readonly kind: "chunks"; readonly array: number } & ChunksChange<Chunk>)
   | ({ readonly kind: "viewChunks"; readonly aggregation: number } & ChunksChange<ViewChunk>)
   | { readonly kind: "source"; readonly array: number; readonly source: string; readonly place: Place }
-  | { readonly kind: "batches"; readonly array: number; readonly block: BatchBlock }
+  | { readonly kind: "batchBlock"; readonly array: number; readonly block: BatchBlock }
   | { readonly kind: "batch"; readonly array: number; readonly id: string; readonly batch: RememberedBatch };
 
 export interface Commit {

@@ -18,10 +18,9 @@ export class Job {
   callCount = 0;
   private readonly disruptions: number;
   ended = false;
-  /** Set if nodes may hear of it in other ways than by its own calls. */
-  isKnownToAll = false;
   /** How many calls a node answered from its own runs, so that no peer hears of the job. */
   private containedCalls = 0;
+  private isThrottled = false;
   /** What each node answered when it was last sealed. That still holds if no call has been made since. */
   private seals?: { readonly replies: readonly Seal[]; readonly callCount: number };
 
@@ -118,7 +117,7 @@ export class Job {
 
   /** Leaves the job only a small share of each node's processor. */
   throttle(): void {
-    this.isKnownToAll = true;
+    this.isThrottled = true;
     if (!this.ended) for (const address of this.addresses) this.members.rpc.tell(address, "throttle", null, this.id);
   }
 
@@ -130,7 +129,7 @@ export class Job {
     rpc.abandon(CANCELLED, ({ job }) => job === this.id);
     // After a disruption the reset tells them, and some of the addresses may be dead.
     if (this.members.disruptions !== this.disruptions) return;
-    const isKnownToAll = stamp !== undefined || this.isKnownToAll || this.callCount > this.containedCalls;
+    const isKnownToAll = stamp !== undefined || this.isThrottled || this.callCount > this.containedCalls;
     const told = isKnownToAll ? this.addresses.keys() : this.called;
     for (const node of told) rpc.tell(this.addresses[node], "finish", stamp?.lastJob ?? null, this.id);
   }

@@ -8,7 +8,6 @@ export { dump } from "./backup/dump.ts";
 export { restore } from "./backup/restore.ts";
 export { Attempt } from "./batch/batch.ts";
 export { Cancellations } from "./batch/cancellations.ts";
-export { TINY_BYTES } from "./batch/intake.ts";
 export { Loader, NO_RETRIES, type Retries } from "./batch/load.ts";
 export { readAhead } from "./batch/read-ahead.ts";
 export type { BatchOptions } from "./batch/upload.ts";

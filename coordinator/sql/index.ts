@@ -78,6 +78,7 @@ export {
   selectsWithin,
   subtermsOf,
   type Term,
+  type Values,
 } from "./syntax.ts";
 export { type Span, SqlText } from "./text.ts";
 export { type Name, type Token, Tokens } from "./tokens.ts";

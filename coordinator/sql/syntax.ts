@@ -128,13 +128,17 @@ export interface CreateArray {
   readonly guessed?: readonly Name[];
 }
 
-export interface Insert {
+/** There may be millions of `VALUES`, so only their place in the text is kept. `valueRows` reads them from there. */
+export interface Values {
+  readonly valuesAt: number;
+}
+
+export interface Insert<Rows = Values | { readonly select: Select }> {
   readonly kind: "insert";
   readonly array: Name;
   readonly replace: boolean;
   readonly columns?: readonly Name[];
-  /** There may be millions of `VALUES`, so only their place in the text is kept. `valueRows` reads them from there. */
-  readonly rows: { readonly valuesAt: number } | { readonly select: Select };
+  readonly rows: Rows;
 }
 
 export interface CreateView {

@@ -45,4 +45,3 @@ export type { Snapshot, Tap } from "./transaction/snapshot.ts";
 export { type AccessPath, inTurns, type Transaction } from "./transaction/transaction.ts";
 export type { WriteSet } from "./transaction/write-set.ts";
 export { Claim } from "./turns/claim.ts";
-export { MOST_WRITERS } from "./turns/turns.ts";

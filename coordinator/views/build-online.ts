@@ -15,9 +15,9 @@ import {
   type Transaction,
   type Write,
 } from "../storage/index.ts";
-import { type Builder, canDraft, takeDraftedStep } from "./drafted-step.ts";
+import { canDraft, takeDraftedStep } from "./drafted-step.ts";
+import { type Builder, type FeedBuild, markRead, partsLeft } from "./feed-build.ts";
 import { beginStage, buildFrom } from "./maintenance/build.ts";
-import { markRead, partsLeft, type Reading } from "./reading.ts";
 import { Overrun, Steps } from "./steps.ts";
 
 /** Smaller chunks would slow every later batch by more than a build can gain. */
@@ -46,10 +46,10 @@ export async function buildOnline(stage: Stage, builder: Builder): Promise<void>
 
   const steps = new Steps();
   for (const [feedIndex, own] of unbuilt.entries()) {
-    const reading = { stage, feed: feeds[feedIndex], feedIndex, unbuilt: own };
+    const build = { stage, feed: feeds[feedIndex], feedIndex, unbuilt: own };
     while (own.parts.size > 0) {
-      if (canDraft(reading) && (await takeDraftedStep(reading, steps, builder))) continue;
-      await untilTaken(() => write((transaction) => takeStep(transaction, reading, steps, turns)));
+      if (canDraft(build) && (await takeDraftedStep(build, steps, builder))) continue;
+      await untilTaken(() => write((transaction) => takeStep(transaction, build, steps, turns)));
     }
   }
 }
@@ -67,18 +67,18 @@ async function untilTaken(step: () => Promise<void>): Promise<void> {
 /** Reads the next few parts in a turn. It fails with `Overrun` if it has given way to a small batch. */
 async function takeStep(
   transaction: Transaction,
-  reading: Reading,
+  build: FeedBuild,
   steps: Steps,
   turns: Database["turns"],
 ): Promise<void> {
   const { snapshot } = transaction;
-  const { stage, feed, unbuilt } = reading;
+  const { stage, feed, unbuilt } = build;
   // Any part may have rows for a view chunk that was lost since the last step.
   if (isAggregation(stage)) snapshot.checkWhole(stage);
   const chunks = unbuilt.array === undefined ? undefined : snapshot.chunksOf(unbuilt.array);
   if (chunks && steps.hasOverrun && hasEnoughNodes(snapshot))
-    await cutToSize(transaction, chunks, steps, partsLeft(snapshot, reading));
-  const step = steps.next(transaction, partsLeft(snapshot, reading));
+    await cutToSize(transaction, chunks, steps, partsLeft(snapshot, build));
+  const step = steps.next(transaction, partsLeft(snapshot, build));
   const canShrink = step.length > snapshot.nodeCount || step.some((part) => isDivisible(chunks, part));
   const read = await steps.take(
     transaction,
@@ -86,7 +86,7 @@ async function takeStep(
     (ids) => buildFrom(transaction, stage, feed, (id) => ids.has(id)),
     () => canShrink && turns.holdsUpSmall(snapshot.claim),
   );
-  markRead(transaction, reading, read);
+  markRead(transaction, build, read);
 }
 
 /** A step reads whole chunks, so those that would make the next one too long are split. */

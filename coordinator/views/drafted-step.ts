@@ -12,29 +12,14 @@
 
 import { mergeAggregations, type Part, roundsOf, runRound } from "../execution/index.ts";
 import { type Aggregation, canFailOnRows, type Feed, isAggregation, type NodeSource } from "../sql/index.ts";
-import {
-  BuildDraft,
-  cancellableReader,
-  type Database,
-  type OpenRequest,
-  type Reader,
-  type Transaction,
-  type Write,
-} from "../storage/index.ts";
+import { BuildDraft, cancellableReader, type Reader, type Transaction } from "../storage/index.ts";
+import { type Builder, type FeedBuild, markRead, partsLeft } from "./feed-build.ts";
 import { addViewChunks } from "./maintenance/build.ts";
 import { intoDraft } from "./maintenance/outlets.ts";
 import { repairAggregation } from "./maintenance/repair.ts";
-import { markRead, partsLeft, type Reading } from "./reading.ts";
 import type { Steps } from "./steps.ts";
 
-/** How a build takes its turns, and for whom. */
-export interface Builder {
-  readonly database: Database;
-  readonly write: Write;
-  readonly request?: OpenRequest;
-}
-
-interface Draftable extends Reading {
+interface Draftable extends FeedBuild {
   readonly stage: Aggregation;
   readonly feed: Feed<Extract<NodeSource, { kind: "pairs" }>>;
 }
@@ -46,9 +31,12 @@ interface Begun {
   readonly step: readonly Part[];
 }
 
-/** Where a row can fail, a batch that takes it away would fail for a draft that is about to fail itself. */
-export function canDraft(reading: Reading): reading is Draftable {
-  const { stage, feed } = reading;
+/**
+ * A stage whose expressions can fail is not drafted. A batch that deletes a failing row would evaluate that row for
+ * the draft, and be refused.
+ */
+export function canDraft(build: FeedBuild): build is Draftable {
+  const { stage, feed } = build;
   return isAggregation(stage) && feed.source.kind === "pairs" && !canFailOnRows(stage);
 }
 
@@ -56,32 +44,34 @@ export function canDraft(reading: Reading): reading is Draftable {
  * Returns false if the draft failed or was spoilt. The step must then be taken in a turn, which meets any lasting fault
  * and reports it.
  */
-export async function takeDraftedStep(reading: Draftable, steps: Steps, builder: Builder): Promise<boolean> {
+export async function takeDraftedStep(build: Draftable, steps: Steps, builder: Builder): Promise<boolean> {
   const { write } = builder;
   let begun: Begun | undefined;
   try {
     const { reader, draft, step } = await write(async (transaction) => {
       begun?.reader.close();
-      return (begun = await begin(transaction, reading, steps, builder));
+      begun = await begin(transaction, build, steps, builder);
+      await begun.draft.job.callAll("open", null);
+      return begun;
     });
     const { transaction: own } = reader;
     builder.request?.attach(own);
-    const joining = steps.take(own, step, () => join(own, reading, draft));
+    const joining = steps.take(own, step, () => join(own, build, draft));
     if (!(await joining.catch(() => undefined))) return false;
-    return await write((transaction) => swap(transaction, reading, draft));
+    return await write((transaction) => swap(transaction, build, draft));
   } finally {
-    reading.unbuilt.draft = undefined;
+    build.unbuilt.draft = undefined;
     begun?.reader.close();
   }
 }
 
 /** Picks the next chunks, and opens a reader at the version from which batches add to the draft. */
-async function begin(transaction: Transaction, reading: Draftable, steps: Steps, builder: Builder): Promise<Begun> {
+async function begin(transaction: Transaction, build: Draftable, steps: Steps, builder: Builder): Promise<Begun> {
   const { snapshot, writes } = transaction;
-  const { stage, unbuilt } = reading;
+  const { stage, unbuilt } = build;
   const { database, request } = builder;
   snapshot.checkWhole(stage);
-  const step = steps.next(transaction, partsLeft(snapshot, reading));
+  const step = steps.next(transaction, partsLeft(snapshot, build));
   const viewChunks = snapshot.viewChunksOf(stage.id);
   const lacking = stage.kind === "anchored" ? step.filter(({ id }) => !viewChunks.find(id)) : [];
   await addViewChunks(transaction, stage, lacking);
@@ -100,26 +90,26 @@ async function join(reader: Transaction, { stage, feed, feedIndex }: Draftable, 
   for (const round of roundsOf(reader, feed.source.join, how, (id) => draft.parts.has(id))) await runRound(round);
 }
 
-async function swap(transaction: Transaction, reading: Draftable, draft: BuildDraft): Promise<boolean> {
+async function swap(transaction: Transaction, build: Draftable, draft: BuildDraft): Promise<boolean> {
   const { job, snapshot, writes } = transaction;
-  const { stage, feed } = reading;
+  const { stage, feed } = build;
   const { arrays, lead } = feed.source.join;
   const viewChunks = writes.viewChunksOf(stage.id);
   const isAsItWas =
     [...draft.parts].every((id) => snapshot.chunksOf(arrays[lead]).find(id)) &&
     draft.targets.every(({ id, copy }) => viewChunks.find(id)?.copy === copy);
-  if (!isAsItWas || !draft.isWhole) return false;
+  if (!isAsItWas || !draft.isUsable) return false;
   snapshot.checkWhole(stage);
 
-  draft.swap = job;
+  draft.swappingJob = job;
   await job.callAll("takeDrafts", draft.job.id);
   // Their states change, so they lose their checkpoints.
   for (const { id, home, copy } of draft.targets) viewChunks.put({ id, home, copy });
   const replies = await mergeAggregations(transaction, [{ aggregation: stage, how: "plain" }]);
   const stale = replies.flatMap((reply) => reply.stale);
   if (stale.length > 0) await repairAggregation(transaction, stage, stale);
-  markRead(transaction, reading, draft.parts);
-  // The advice on nodes learns from what commits.
+  markRead(transaction, build, draft.parts);
+  // The tuning sees only the traces of transactions that commit, so this one takes over the joining.
   job.trace.forks.push(...draft.job.trace.forks);
   return true;
 }

@@ -6,7 +6,7 @@ import { type CompiledView, checkBuilt, rebindView, type Stage } from "../sql/in
 import type { Transaction, Write } from "../storage/index.ts";
 import { buildOnline } from "./build-online.ts";
 import { checkAllRows } from "./check-rows.ts";
-import type { Builder } from "./drafted-step.ts";
+import type { Builder } from "./feed-build.ts";
 
 /** New views that nobody can see yet, and the views whose places they will take. */
 export interface HiddenViews {

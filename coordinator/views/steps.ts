@@ -4,7 +4,8 @@ import type { Part } from "../execution/index.ts";
 import type { Transaction } from "../storage/index.ts";
 
 /**
- * How long a step should take. A batch that arrives meanwhile waits for one step, but long steps are cheaper, as each
+ * How long a step should take. A batch waits for one that is taken in a turn, and the merges of its chunks wait for
+ * one that is drafted. But long steps are cheaper, as each
  * ends with all nodes waiting for the slowest.
  */
 const STEP_MS = { amidBatches: 200, alone: 1000 };
@@ -16,7 +17,7 @@ const CHECK_MS = 50;
 /** A step was given up for a batch that waits. The next one will be shorter. */
 export class Overrun extends Error {}
 
-/** Cuts the computing of a stage into short transactions, each sized by how long the last one took. */
+/** Cuts the computing of a stage into short steps, each sized by how long the last one took. */
 export class Steps {
   /** Set from when a step is given up until no batch comes between two steps. */
   hasOverrun = false;

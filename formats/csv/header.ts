@@ -15,7 +15,7 @@ export interface Header {
   readonly names: readonly string[];
   /** Whether the header has spaces around its names. If so, those around the values are padding too. */
   readonly padded: boolean;
-  /** Whether the first line has quotes that it does not need. Such a writer spells NULL as `""` too. */
+  /** Whether the writer quotes every text, and so spells NULL as `""` too. */
   readonly quotesAll: boolean;
   /** Where the rows begin, and on which line. */
   readonly offset: number;
@@ -89,7 +89,7 @@ function firstRow(head: Head, columns: readonly string[], given?: string): Heade
           dialect,
           names,
           padded: false,
-          quotesAll: quotesAll(line, dialect),
+          quotesAll: needlesslyQuoted(line, dialect).some((cell) => /^-?[\d.]+$/.test(cell)),
           offset: offsetOf(head, index),
           line: index + 1,
         };
@@ -108,17 +108,24 @@ function headerAt(head: Head, index: number, dialect: Dialect, cells: readonly s
     dialect,
     names: cells.map(nameIn),
     padded,
-    quotesAll: quotesAll(head.lines[index], dialect),
+    quotesAll: quotesEveryName(head.lines[index], dialect),
     offset: offsetOf(head, next),
     line: next + 1,
   };
 }
 
+function quotesEveryName(line: string, dialect: Dialect): boolean {
+  const { quote = '"' } = dialect;
+  const isQuoted = (cell: string): boolean =>
+    cell === "" || line.includes(quote + cell.replaceAll(quote, quote + quote) + quote);
+  return needlesslyQuoted(line, dialect).length > 0 && cellsOf(line, dialect).every(isQuoted);
+}
+
 /** A field needs quotes if it is empty, has spaces around it, or holds the delimiter or a quote. */
-function quotesAll(line: string, dialect: Dialect): boolean {
+function needlesslyQuoted(line: string, dialect: Dialect): string[] {
   const { delimiter, quote = '"' } = dialect;
   const written = new Set(line.trimEnd().split(delimiter));
-  return cellsOf(line, dialect).some(
+  return cellsOf(line, dialect).filter(
     (cell) => cell !== "" && cell === cell.trim() && !cell.includes(quote) && written.has(quote + cell + quote),
   );
 }

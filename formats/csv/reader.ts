@@ -69,7 +69,7 @@ export async function* readDelimited(
     }
     splitter ??= new RowSplitter(header.dialect, fullRowTest(header.names), refuse);
     const split = splitter.split(text, line, isLast);
-    const parsed = header.quotesAll ? { ...split, exact: new Map() } : split;
+    const parsed = header.quotesAll ? { ...split, quotedPlaces: new Map() } : split;
     if (!options.columns) unitsRow ??= new UnitsRow(header, refuse);
     unitsRow?.takeFrom(parsed);
     if (parsed.rows.some((row) => !row.every(isBlank))) ending = parsed;
@@ -122,9 +122,11 @@ export async function* readDelimited(
 }
 
 /** Looks at the first row, and gives undefined if there is none yet. */
-function hasPaddedNumber({ rows, exact }: TextRows): boolean | undefined {
+function hasPaddedNumber({ rows, quotedPlaces }: TextRows): boolean | undefined {
   const first = rows.find((row) => !row.every(isBlank));
-  return first?.some((field, i) => /^(\s+-?[\d.]+\s*|-?[\d.]+\s+)$/.test(field) && !exact.get(first)?.includes(i));
+  return first?.some(
+    (field, i) => /^(\s+-?[\d.]+\s*|-?[\d.]+\s+)$/.test(field) && !quotedPlaces.get(first)?.includes(i),
+  );
 }
 
 /** Undefined unless single bytes end the lines, part the fields and enclose them. */
@@ -220,7 +222,9 @@ function blockOf(
   const columns = names.flatMap((name, i): NamedColumn[] => {
     if (name === "") return [];
     const column = textColumn(
-      rows.map((row) => (parsed.exact.get(row)?.includes(i) ? row[i] : (padded ? row[i]?.trim() : row[i]) || null)),
+      rows.map((row) =>
+        parsed.quotedPlaces.get(row)?.includes(i) ? row[i] : (padded ? row[i]?.trim() : row[i]) || null,
+      ),
     );
     return [{ name, type: "string", ...(units[i] && { unit: units[i] }), column }];
   });

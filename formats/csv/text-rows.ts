@@ -17,7 +17,7 @@ export interface Dialect {
 export interface TextRows {
   readonly rows: string[][];
   /** By row, the places of the quoted fields that would pass for NULL or for padded without their quotes. */
-  readonly exact: ReadonlyMap<readonly string[], readonly number[]>;
+  readonly quotedPlaces: ReadonlyMap<readonly string[], readonly number[]>;
   /** The line on which each row starts, and last the line after them all. */
   readonly lines: number[];
   /** How much of the text they took. */
@@ -40,7 +40,7 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
   // The parser reports a quote that never closes only if it is told that the text ends here.
   const result: Papa.ParseResult<string[]> = parser.parse(whole, 0, !isLast);
   const lines = [firstLine];
-  const exact = new Map<string[], number[]>();
+  const quotedPlaces = new Map<string[], number[]>();
   let at = 0;
   const rows = result.data.map((fields, row) => {
     const last = fields.length - 1;
@@ -54,7 +54,7 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
       if (isQuoted) {
         at = whole.indexOf(separator, at + 2 + countIn(field, quote));
         breaks += countIn(field, newline);
-        if (field === "" || field !== field.trim()) entryOf(exact, kept, () => []).push(kept.length);
+        if (field === "" || field !== field.trim()) entryOf(quotedPlaces, kept, () => []).push(kept.length);
       }
       at += separator.length;
       const value = i === last && !isQuoted && field.endsWith("\r") ? field.slice(0, -1) : field;
@@ -64,7 +64,7 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
     return kept;
   });
   const badQuotes = result.errors.length > 0 ? (result.errors[0].row ?? 0) : undefined;
-  return { rows, exact, lines, consumed: isLast ? text.length : result.meta.cursor, badQuotes };
+  return { rows, quotedPlaces, lines, consumed: isLast ? text.length : result.meta.cursor, badQuotes };
 }
 
 function countIn(field: string, character: string): number {

@@ -73,7 +73,8 @@ export class Job {
   constructor(
     readonly id: number,
     private readonly workplace: Workplace,
-    readonly others: Pick<Jobs, "find">,
+    /** The jobs that are running on this node, by their ids. */
+    readonly running: ReadonlyMap<number, Job>,
   ) {
     this.budget = workplace.memory.budget;
     this.clock = workplace.clock;
@@ -246,7 +247,7 @@ export class Jobs {
   /** A job begins with its first message. */
   find(id: number): Job | undefined {
     if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
-    return entryOf(this.running, id, () => new Job(id, this.workplace, this));
+    return entryOf(this.running, id, () => new Job(id, this.workplace, this.running));
   }
 
   get(id: number): Job {

@@ -7,7 +7,7 @@ import { failAtRow } from "../../shared/compute/plan/naming.ts";
 import { applySteps, computingOf, readBy } from "../../shared/compute/plan/steps.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
-import { bytesPerRow, sliceRows, type Table, withTrimmedTexts } from "../../shared/data/columns/table.ts";
+import { bytesPerRow, sliceRows, type Table } from "../../shared/data/columns/table.ts";
 import { TopRows } from "../../shared/data/columns/top-rows.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
 import { replyBytesOf } from "../../shared/wire/protocol/memory.ts";
@@ -100,7 +100,8 @@ function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
 
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
   const mostBytes = replyBytesOf(job.budget.stepBytes);
-  if (end.kind === "rows") return end.replyBytes ? thriftyEnding(end, end.replyBytes) : rowsEnding(end, mostBytes, job);
+  if (end.kind === "rows")
+    return end.replyBytes ? smallRepliesEnding(end, end.replyBytes) : rowsEnding(end, mostBytes, job);
   if (end.kind === "aggregation") {
     const sink = new AggregationSink(end);
     return {
@@ -146,7 +147,7 @@ function rowsEnding({ width, order, limit }: RowsEnd, mostBytes: number, job: Jo
 }
 
 /** Sends rows in no order, in replies that may be smaller than a vector. */
-function thriftyEnding({ width, limit }: RowsEnd, replyBytes: number): Ending {
+function smallRepliesEnding({ width, limit }: RowsEnd, replyBytes: number): Ending {
   const first = new TopRows(width, [], limit);
   const rest: Table[] = [];
   return {
@@ -159,7 +160,7 @@ function thriftyEnding({ width, limit }: RowsEnd, replyBytes: number): Ending {
         for (let from = 0; from < all.length; from += rows) rest.push(sliceRows(all, from, from + rows));
       }
       const next = rest.shift();
-      return next ? { rows: encodeTable(withTrimmedTexts(next)) } : {};
+      return next ? { rows: encodeTable(next) } : {};
     },
     hasRest: () => rest.length > 0,
   };

@@ -61,6 +61,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     },
     takeTapped: (view, job) => pendingOf(jobs.get(job)).tapOf(view).take(),
     rewrite: (request, job) => jobs.get(job).timed("rewrite", () => rewriteChunks(request, storesFor(job))),
+    open: (_, job) => void jobs.get(job),
     takeDrafts(drafter, id) {
       const [from, to] = [jobs.get(drafter), jobs.get(id)];
       to.inherit(from);

@@ -32,7 +32,7 @@ test("bytes are split as their text is, or are declined", () => {
       const parsed = splitRows(text, { delimiter: ",", newline: "\n" }, 0, false);
       for (const [i, { nulls }] of plain.columns.entries())
         for (const [row, fields] of parsed.rows.entries())
-          expect(nulls?.[row] === 1).toBe(fields[i] === "" && !parsed.exact.get(fields)?.includes(i));
+          expect(nulls?.[row] === 1).toBe(fields[i] === "" && !parsed.quotedPlaces.get(fields)?.includes(i));
       expect(parsed).toMatchObject({
         rows: a.map((first, row) => [first, b[row]]),
         lines: [...plain.lines, plain.lineCount],
@@ -136,4 +136,16 @@ test("an export's strings are read back as they were", async () => {
     }),
     { numRuns: RUNS / 5, seed: 1 },
   );
+});
+
+test.each([
+  ['id,"s"\n1,""', undefined, ""],
+  ['"id","s"\n1,""', undefined, null],
+  ['"","id","s"\n"7",1,""', undefined, null],
+  ['1,"abc"\n2,""', ["id", "s"], ""],
+  ['"1","abc"\n"2",""', ["id", "s"], null],
+])("in %j, with the columns %j, the last field is %j", async (text, columns, value) => {
+  for await (const { table } of readDelimited([Buffer.from(text)], { expected: ["id", "s"], columns }))
+    expect(valueAt(table.columns[1], table.length - 1)).toBe(value);
+  expect.hasAssertions();
 });

@@ -19,7 +19,7 @@ import { MOST_DEPTH, Partitions, type Stash } from "./stash.ts";
 
 /** Groups take this many times their size while their tables grow. */
 const GROWTH = 2;
-/** One grouping takes at most this share of the memory for queries, unless it cannot be divided. */
+/** One grouping takes at most this share of the memory for requests, unless it cannot be divided. */
 const FAIR_SHARE = 1 / 2;
 
 export type PartialGroups = Pick<ScanReply, "rows" | "states">;

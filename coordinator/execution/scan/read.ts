@@ -46,7 +46,7 @@ export async function* readFeed(
 ): AsyncGenerator<Table> {
   if (!isOnNodes(feed)) return yield* readLocally(transaction, feed, { width }, (frame) => materialize(frame, width));
   const end = { kind: "rows", width, ...first } as const;
-  // There are few writers, and any number of clients.
+  // Other scans belong to writers or to upkeep, of which only a few run at once.
   if (transaction.isForClient) return yield* readWithinMemory(transaction, feed, end, parts);
   for await (const { rows } of scanFeed(transaction, feed, end, parts)) if (rows) yield decodeTable(rows);
 }
@@ -61,13 +61,15 @@ async function* readWithinMemory(
   const { context, job, snapshot } = transaction;
   const share = context.memory.shareFor(job);
   const tables = job.nodeCount + TABLES_IN_FLIGHT;
-  const isRoomy = share.takeSpare(tables * replyBytesOf(stepBytesIn(snapshot)));
+  const roomyBytes = tables * replyBytesOf(stepBytesIn(snapshot));
+  const isRoomy = share.takeSpare(roomyBytes);
   const replyBytes = isRoomy || end.order.length > 0 ? undefined : SMALL_REPLY_BYTES;
   try {
     for await (const { rows } of scanFeed(transaction, feed, { ...end, replyBytes }, parts)) {
       if (!rows) continue;
       const table = decodeTable(rows);
-      share.require(tables * bytesOf(table), "a result on its way");
+      const bytes = tables * bytesOf(table);
+      if (!isRoomy || bytes > roomyBytes) share.require(bytes, "a result on its way");
       yield table;
     }
   } finally {

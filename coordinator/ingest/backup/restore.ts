@@ -15,8 +15,8 @@ import {
   Catalog,
   type Change,
   headingOf,
+  idsAndPlacesOf,
   type Read,
-  receiptsOf,
   SETTINGS,
   type ViewDefinition,
 } from "../../catalog/index.ts";
@@ -105,7 +105,7 @@ class Restoration {
         return this.addIndex(entry);
       case "batch": {
         const array = this.latest?.id ?? fail("bad_input", "the backup has a batch id before any array");
-        return this.addReceipt({
+        return this.remember({
           kind: "batch",
           array,
           id: entry.id,
@@ -114,15 +114,15 @@ class Restoration {
       }
       case "source": {
         const array = this.latest?.id ?? fail("bad_input", "the backup has a source before any array");
-        return this.addReceipt({ ...entry, array });
+        return this.remember({ ...entry, array });
       }
       case "rows":
         return fail("bad_input", "the backup has rows that follow no array");
     }
   }
 
-  /** The draft packs these, so they are recorded from there at the end. */
-  private addReceipt(change: Change): void {
+  /** Batch ids and places go to the draft alone, which compresses the ids. `finish` records them from there. */
+  private remember(change: Change): void {
     this.draft.apply({ version: 0, idFloor: 0, changes: [change] });
     this.share.require(this.draft.bytes, "the backup's list of batch ids");
   }
@@ -225,7 +225,7 @@ class Restoration {
     const since = transaction.writes.makeVersion({ after: saved.version });
     for (const change of this.changes) transaction.writes.record(beginningAt(since, change));
     for (const array of draft.arrays.values())
-      for (const change of receiptsOf(array)) transaction.writes.record(change);
+      for (const change of idsAndPlacesOf(array)) transaction.writes.record(change);
     return { version: since, arrays, views, rows };
   }
 

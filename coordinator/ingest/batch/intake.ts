@@ -6,10 +6,12 @@ import { BYTES_IN_MEMORY } from "./replay.ts";
 
 /** Once the open batches hold this share of the coordinator's memory, their senders must wait too. */
 const WAITING_SHARE = 1 / 16;
-/** The memory that the coordinator needs for each batch that is read on all the same, and for each that passes rows on. */
-const [READ_ON_BYTES, PASSING_BYTES] = [2 ** 29, 2 ** 27];
-/** A request of at most this size is *tiny*. */
-export const TINY_BYTES = 2 ** 17;
+/** A batch that holds less than this waits only once they hold `MODEST_FACTOR` times that share. */
+const [MODEST_BYTES, MODEST_FACTOR] = [2 ** 21, 3];
+/** However full the intake is, one array's oldest batch is read on for every so many bytes of memory. */
+const READ_ON_BYTES = 2 ** 29;
+/** One large batch for every so many bytes may be passing its rows on, before that holds up a new one. */
+const PASSING_BYTES = 2 ** 27;
 
 /** One batch's place among those that are open. */
 export interface Ticket {
@@ -50,7 +52,7 @@ export class Intake {
     };
     const isFull = (): boolean =>
       sumOf(open, ({ bytes, isPassedOn }) => (isPassedOn ? Math.min(bytes, BYTES_IN_MEMORY) : bytes)) >
-      WAITING_SHARE * memoryBytes;
+      (own.bytes < MODEST_BYTES ? MODEST_FACTOR : 1) * WAITING_SHARE * memoryBytes;
     const mustWait = (): boolean => !isTiny && open.has(own) && !own.isPassedOn && isFull() && !isNext();
     async function* blocks(): AsyncGenerator<SourceBlock> {
       let rows = 0;

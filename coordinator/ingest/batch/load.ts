@@ -2,7 +2,9 @@
  * A batch that arrives as rows: it is received whole before it asks for its turn, and can begin again if it is interrupted.
  */
 
+import { fail } from "../../../shared/base/errors.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
+import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
 import type { Reread, SourcePosition } from "../../../shared/wire/protocol/sources.ts";
 import { settingsOf } from "../../catalog/index.ts";
 import { type Database, type OpenRequest, requestedWrite, type Transaction, type Write } from "../../storage/index.ts";
@@ -44,7 +46,11 @@ export class Loader {
     const sliceRows = retries.sliceRowsFor(array.id) ?? settingsOf(catalog)["batch.slice_rows"];
     try {
       if (options.id !== undefined && array.batches.has(options.id)) return await upload.answerAgain(sliceRows);
-      if (options.id !== undefined) database.context.memory.checkRoomForId();
+      if (options.id !== undefined && !array.batches.isFull && database.context.memory.isCatalogFull)
+        fail(
+          "limit",
+          `the catalog takes ${inMegabytes(catalog.bytes)}, and has no room for more batch ids; drop arrays, or ${RAISE_MEMORY}`,
+        );
       const attempt = await database.persevere(() => upload.receive(sliceRows));
       const size = isSmall(attempt) ? "small" : "large";
       const write = retries.guard(

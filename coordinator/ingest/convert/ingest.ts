@@ -1,5 +1,5 @@
 import { inDegrees, unitToConvert } from "../../../formats/common/position-units.ts";
-import { upTo } from "../../../shared/base/collections.ts";
+import { sumOf, upTo } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
 import {
   asNumbers,
@@ -34,8 +34,7 @@ import { findLostDigits } from "../../../shared/data/values/rounding.ts";
 import { learnSpelling, type Spelling, spellingOf } from "../../../shared/data/values/spelling.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import { learnFromBlock, OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
-import type { ArrayEntry } from "../../catalog/index.ts";
-import { rowBytesOf } from "../../storage/index.ts";
+import { type ArrayEntry, bytesOfChunk } from "../../catalog/index.ts";
 import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { adviceToAlter, type Converted, convertToGuessed, type IncomingColumn } from "./guessed.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
@@ -45,6 +44,7 @@ import type { Origin, Outgrown, Slice } from "./slice.ts";
 const SLICE_BYTES = 64 * 2 ** 20;
 /** For so few rows, it is not worth finding out how wide the stored ones are. */
 const FEW_ROWS = 64;
+const SAMPLED_CHUNKS = 256;
 const OP_OF_MODE = { insert: Op.INSERT, upsert: Op.UPSERT, ignore: Op.IGNORE, delete: Op.DELETE, changes: Op.SKIP };
 const OP_OF_WORD = new Map<string, number>([
   ["insert", Op.INSERT],
@@ -126,11 +126,12 @@ export class Ingest {
 
   /** The rows that a slice replaces or deletes are fetched, and may be far wider than its own. */
   private storedRowsInSlice(): number {
-    const widest = [...(this.array.chunks?.values() ?? [])].reduce(
-      (most, chunk) => Math.max(most, rowBytesOf(chunk)),
-      1,
-    );
-    return Math.max(FEW_ROWS + 1, Math.floor(SLICE_BYTES / widest));
+    let [rows, bytes, count] = [0, 0, 0];
+    for (const chunk of this.array.chunks?.values() ?? []) {
+      if (++count > SAMPLED_CHUNKS) break;
+      [rows, bytes] = [rows + sumOf(chunk.runs, (run) => run.rows), bytes + bytesOfChunk(chunk)];
+    }
+    return bytes === 0 ? Infinity : Math.max(FEW_ROWS + 1, Math.floor((SLICE_BYTES * rows) / bytes));
   }
 
   private joined(parts: readonly Slice[]): Slice {

@@ -7,7 +7,7 @@ import { BLOCKS_TYPE, readPackedBlocks } from "../../../formats/packed/blocks.ts
 import { fail } from "../../../shared/base/errors.ts";
 import { ARROW_TYPE, NDJSON_TYPE, type SourceBlock } from "../../../shared/data/source.ts";
 import type { MemoryShare } from "../../storage/index.ts";
-import { bytesOf } from "./body-bytes.ts";
+import { chargedBytesOf } from "./body-memory.ts";
 
 const TEXT_TYPES = ["text/csv", "text/tab-separated-values"];
 
@@ -27,13 +27,7 @@ export async function* readBatchBody(
     held += bytes;
     share.require(BLOCK_COPIES * (held - USUAL_BLOCK_BYTES), "a record batch of the body", "write smaller ones");
   };
-  async function* counted(): AsyncGenerator<Uint8Array> {
-    for await (const part of bytesOf(request)) {
-      hold(part.length);
-      yield part;
-    }
-  }
-  for await (const block of readerFor(request, options, hold)(counted())) {
+  for await (const block of readerFor(request, options, hold)(chargedBytesOf(request, hold))) {
     yield block;
     held = 0;
   }

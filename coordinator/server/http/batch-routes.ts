@@ -6,10 +6,11 @@ import { fieldsOf } from "../../../shared/data/schema.ts";
 import { ARROW_TYPE, type SourceBlock } from "../../../shared/data/source.ts";
 import { BATCH_MODES } from "../../../shared/wire/protocol/api.ts";
 import { expectedNames } from "../../../shared/wire/protocol/batches.ts";
-import { Assignments, type BatchOptions, Cancellations, TINY_BYTES } from "../../ingest/index.ts";
+import { Assignments, type BatchOptions, Cancellations } from "../../ingest/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { readBatchBody } from "./batch-body.ts";
-import { bytesOf, shareFor } from "./body-bytes.ts";
+import { bytesOf } from "./body-bytes.ts";
+import { shareFor } from "./body-memory.ts";
 import { checkedQuery } from "./checked.ts";
 import { clientOf } from "./client-name.ts";
 import { sendStream } from "./streaming.ts";
@@ -44,6 +45,7 @@ export const CHECKSUM_QUERY = BATCH_QUERY.omit({ id: true, on_error: true, handl
 
 export const ASSIGNMENTS_QUERY = BATCH_QUERY.pick({ set: true, decimal: true, dates: true });
 
+const TINY_BYTES = 2 ** 17;
 /** A preview is answered whole, so that its sender need not read while it writes. */
 const PREVIEW_BYTES = 256 * 2 ** 20;
 

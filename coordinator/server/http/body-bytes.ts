@@ -1,10 +1,7 @@
 import { on } from "node:events";
 import type { IncomingMessage } from "node:http";
-import type { FastifyReply } from "fastify";
 import { ArrayViewError, fail, messageOf } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import type { MemoryShare } from "../../storage/index.ts";
-import type { Coordinator } from "../coordinator.ts";
 
 /** A large body keeps its turn while it arrives, so a sender that falls silent this long is given up. */
 const STALL_MS = 120_000;
@@ -38,13 +35,4 @@ export async function* bytesOf(request: IncomingMessage): AsyncGenerator<Uint8Ar
   } finally {
     clearTimeout(timer);
   }
-}
-
-/** A share of the coordinator's memory that lasts until the reply has been sent, or its client has gone. */
-export function shareFor({ raw }: FastifyReply, { database }: Coordinator): MemoryShare {
-  return database.context.memory.shareFor({
-    get isAlive() {
-      return !raw.writableFinished && !raw.destroyed;
-    },
-  });
 }

@@ -1,10 +1,11 @@
+import { Readable } from "node:stream";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Coordinator } from "../coordinator.ts";
 import { hasReadToken } from "./access.ts";
 import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";
-import { shareFor } from "./body-bytes.ts";
+import { chargedBytesOf, shareFor } from "./body-memory.ts";
 import { changeRoutes } from "./change-routes.ts";
 import { checked } from "./checked.ts";
 import { clientOf } from "./client-name.ts";
@@ -14,17 +15,21 @@ import { parseParametersExactly, SQL_BODY } from "./sql-body.ts";
 
 /** A body is held as bytes, as text, and parsed. */
 const JSON_COPIES = 3;
+const SHORT_BODY_BYTES = 2 ** 16;
 const VERIFY_BODY = z.strictObject({ view: z.string().optional() }).default({});
 
 export async function addRoutes(app: FastifyInstance, coordinator: Coordinator): Promise<void> {
   parseParametersExactly(app);
   app.addHook("onRequest", () => coordinator.database.confirmLead());
   app.get("/v1/status", () => coordinator.status());
-  const onRequest = async ({ headers }: FastifyRequest, reply: FastifyReply): Promise<void> => {
-    const bytes = Math.min(Number(headers["content-length"] ?? 0), app.initialConfig.bodyLimit ?? 0);
-    shareFor(reply, coordinator).require(JSON_COPIES * bytes, "the statement", "shorten it");
+  const preParsing = async ({ headers, raw }: FastifyRequest, reply: FastifyReply): Promise<Readable> => {
+    if (Number(headers["content-length"]) <= SHORT_BODY_BYTES) return raw;
+    const share = shareFor(reply, coordinator);
+    let held = 0;
+    const hold = (bytes: number): void => share.require(JSON_COPIES * (held += bytes), "the statement", "shorten it");
+    return Readable.from(chargedBytesOf(raw, hold), { objectMode: false });
   };
-  app.post("/v1/sql", { onRequest }, async (request, reply) => {
+  app.post("/v1/sql", { preParsing }, async (request, reply) => {
     const { sql, params } = checked(SQL_BODY, request.body, "the body");
     const gone = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());

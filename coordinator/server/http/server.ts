@@ -98,6 +98,7 @@ export async function serveHttp(
 
 /** Fastify's own errors carry a status, which says whose fault they are. */
 function errorOf(thrown: unknown): ArrayViewError {
+  if (thrown instanceof ArrayViewError) return thrown;
   const status = thrown instanceof Error && "statusCode" in thrown ? Number(thrown.statusCode) : 500;
   const most = LIMITS.statementBytes.toLocaleString("en-US");
   if (status === 413) return new ArrayViewError("limit", `the size of a statement in bytes is limited to ${most}`);

@@ -1,4 +1,3 @@
-import { fail } from "../../../shared/base/errors.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { identityColumns, indexOfName } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
@@ -22,7 +21,9 @@ import {
   TermBinder,
 } from "../../sql/index.ts";
 import type { Reader, Transaction } from "../../storage/index.ts";
-import { SPELLING, targetOf } from "./insert-values.ts";
+import { SPELLING, targetOf } from "./target.ts";
+
+type InsertSelect = Insert<{ readonly select: Select }>;
 
 /** Rows for a batch to apply in one mode. The plan's fields are named after the array's columns. */
 interface Pass {
@@ -32,7 +33,7 @@ interface Pass {
 
 /** Runs an `INSERT … SELECT`, an `UPDATE` or a `DELETE` as one batch. `execution` reads the version before it. */
 export async function change(
-  statement: StatementOf<"insert" | "update" | "delete">,
+  statement: InsertSelect | StatementOf<"update" | "delete">,
   binding: Binding,
   transaction: Transaction,
   execution: Execution,
@@ -46,13 +47,7 @@ export async function change(
   const condition = where && new TermBinder(binding, scope).condition(where);
   const passes =
     statement.kind === "insert"
-      ? [
-          insertion(
-            statement,
-            "select" in statement.rows ? statement.rows.select : fail("internal", "VALUES are a batch"),
-            binding,
-          ),
-        ]
+      ? [insertion(statement, binding)]
       : revision(statement, array, condition, scope, binding);
 
   const ingest = new Ingest(array, { spelling: SPELLING });
@@ -74,7 +69,8 @@ export async function change(
   return { ...result, rows: result.rows / passes.length };
 }
 
-function insertion(statement: Insert, select: Select, binding: Binding): Pass {
+function insertion(statement: InsertSelect, binding: Binding): Pass {
+  const { select } = statement.rows;
   const { mode, names, expected } = targetOf(statement, binding);
   const plan = bindSelect(select, binding);
   if (plan.fields.length !== names.length)

@@ -6,57 +6,39 @@ import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
-import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
-import { type Loader, TINY_BYTES } from "../../ingest/index.ts";
+import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { Loader } from "../../ingest/index.ts";
 import {
-  arrayPlan,
   type Binding,
   bindConstant,
   constantOf,
   type Insert,
-  refuseRepeats,
-  Scope,
   type Term,
   Tokens,
+  type Values,
   valueRows,
 } from "../../sql/index.ts";
 import { checkWanted, type Database, type OpenRequest } from "../../storage/index.ts";
 
-/** How SQL writes numbers and dates. */
-export const SPELLING = { decimal: ".", dates: "year-first" } as const;
+import { SPELLING, type Target, targetOf } from "./target.ts";
+
 /** A few milliseconds' work. */
 const VALUES_PER_BLOCK = 4096;
 
-/** What an `INSERT` fills. `expected` begins the message for a row of another width. */
-interface Target {
-  readonly mode: BatchMode;
-  readonly names: readonly string[];
-  readonly expected: string;
-}
-
-export function targetOf({ array, columns, replace }: Insert, { sql, catalog }: Binding): Target {
-  const scope = new Scope(sql);
-  scope.add(array, arrayPlan(catalog.writable(array.text)));
-  refuseRepeats(columns ?? [], sql);
-  for (const column of columns ?? []) scope.resolve(undefined, column);
-  const names = columns?.map(({ text }) => text) ?? scope.columns.map(({ name }) => name);
-  return {
-    mode: replace ? "upsert" : "insert",
-    names,
-    expected: `expected ${names.length} values (${names.join(", ")})`,
-  };
-}
-
 export async function insertValues(
-  statement: Insert,
-  valuesAt: number,
+  statement: Insert<Values>,
   binding: Binding,
   { loader, database }: { readonly loader: Loader; readonly database: Database },
   request: OpenRequest,
 ): Promise<BatchResult> {
   const target = targetOf(statement, binding);
-  const blocks = blocksOf(valueRows(new Tokens(binding.sql, valuesAt)), target, binding, database.context.rota);
-  const options = { mode: target.mode, spelling: SPELLING, isTiny: binding.sql.text.length <= TINY_BYTES };
+  const blocks = blocksOf(
+    valueRows(new Tokens(binding.sql, statement.rows.valuesAt)),
+    target,
+    binding,
+    database.context.rota,
+  );
+  const options = { mode: target.mode, spelling: SPELLING, isTiny: true };
   const result = await loader.load(statement.array.text, blocks, options, request).catch((error) => {
     checkWanted(request.signal);
     throw error;

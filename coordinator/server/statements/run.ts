@@ -75,6 +75,16 @@ export function runStatement(
     const message = `${PAST_TENSE[kind]} ${batch.rows} ${batch.rows === 1 ? "row" : "rows"}`;
     return { ...done(batch.version, message, execution), batch };
   };
+  const changeByQuery = (own: Parameters<typeof change>[0]): Promise<Answer> =>
+    writeRowsOf(own.array.text)(async (transaction) => {
+      const reader = openReader();
+      const execution = executionOn(reader);
+      return changed(
+        own,
+        await change(own, binding, transaction, execution, openReader).finally(reader.close),
+        execution,
+      );
+    });
 
   switch (statement.kind) {
     case "select":
@@ -116,17 +126,15 @@ export function runStatement(
     case "dropRule":
     case "setFreshness":
       return define((transaction) => (doctor ?? lacks("the doctor")).setPolicy(statement, binding, transaction));
+    case "insert": {
+      const { rows } = statement;
+      if ("select" in rows) return changeByQuery({ ...statement, rows });
+      return insertValues({ ...statement, rows }, binding, services, request).then((batch) =>
+        changed(statement, batch),
+      );
+    }
     default:
-      if (statement.kind === "insert" && "valuesAt" in statement.rows)
-        return insertValues(statement, statement.rows.valuesAt, binding, services, request).then((batch) =>
-          changed(statement, batch),
-        );
-      return writeRowsOf(statement.array.text)(async (transaction) => {
-        const reader = openReader();
-        const execution = executionOn(reader);
-        const batch = await change(statement, binding, transaction, execution, openReader).finally(reader.close);
-        return changed(statement, batch, execution);
-      });
+      return changeByQuery(statement);
   }
 }
 

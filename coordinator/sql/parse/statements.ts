@@ -40,11 +40,7 @@ export function* parseStatements(sql: SqlText, onKept?: (count: number) => void)
     if (statements.length > 0) yield;
     const first = tokens.peek();
     const parsed = statement(tokens);
-    const { kept } = tokens;
-    for (const _ of parsed.kind === "insert" && "valuesAt" in parsed.rows ? valueRows(tokens) : []) {
-      tokens.kept = kept;
-      yield;
-    }
+    if (parsed.kind === "insert" && "valuesAt" in parsed.rows) yield* checkValues(tokens);
     statements.push({ ...parsed, ...tokens.since(first) });
     if (tokens.peek().kind !== "end" && !tokens.sees(";")) tokens.unexpected("the end of the statement", CLAUSES);
   }
@@ -55,6 +51,15 @@ export function* parseStatements(sql: SqlText, onKept?: (count: number) => void)
 export function* valueRows(tokens: Tokens): Generator<Term[]> {
   do yield tokens.tuple(() => parseTerm(tokens));
   while (tokens.accept(","));
+}
+
+function* checkValues(tokens: Tokens): Stepwise<void> {
+  const { kept } = tokens;
+  for (const _ of valueRows(tokens)) {
+    // The row is dropped again.
+    tokens.kept = kept;
+    yield;
+  }
 }
 
 function statement(tokens: Tokens): Statement {

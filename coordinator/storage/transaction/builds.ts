@@ -63,7 +63,7 @@ export class Builds {
 
   unbuilt(stage: Stage, feedIndex: number): ReadonlySet<number> | undefined {
     const { parts: all, draft } = this.begun.get(stage.id)?.[feedIndex] ?? {};
-    const parts = all && draft?.swap?.isAlive ? new Set([...all].filter((id) => !draft.parts.has(id))) : all;
+    const parts = all && draft?.swappingJob?.isAlive ? new Set([...all].filter((id) => !draft.parts.has(id))) : all;
     return parts?.size ? parts : undefined;
   }
 

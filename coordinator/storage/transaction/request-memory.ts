@@ -13,8 +13,8 @@ import type { Catalog } from "../../catalog/index.ts";
 const SMALL_BYTES = 2 ** 18;
 /** What a catalog takes beyond this, it takes from the requests. */
 const USUAL_CATALOG_BYTES = 64 * 2 ** 20;
-/** They keep this share of their half, however large it is. */
-const LEAST_SHARE = 1 / 4;
+/** However large the catalog is, the requests keep this fraction of their half. */
+const LEAST_FRACTION = 1 / 4;
 
 /** A job, or anything else that ends. */
 interface Owner {
@@ -42,7 +42,7 @@ export class RequestMemory {
 
   get mostBytes(): number {
     const half = this.processBytes / 2;
-    return Math.max(LEAST_SHARE * half, half - Math.max(0, this.catalog.bytes - USUAL_CATALOG_BYTES));
+    return Math.max(LEAST_FRACTION * half, half - Math.max(0, this.catalog.bytes - USUAL_CATALOG_BYTES));
   }
 
   shareFor(owner: Owner): MemoryShare {
@@ -70,10 +70,8 @@ export class RequestMemory {
     return fail("limit", `${what} does not fit ${room}; ${advice}, run less at a time, or ${RAISE_MEMORY}`);
   }
 
-  /** Fails if the catalog has taken all that it can from the requests. */
-  checkRoomForId(): void {
-    if (this.catalog.bytes - USUAL_CATALOG_BYTES < ((1 - LEAST_SHARE) * this.processBytes) / 2) return;
-    const size = inMegabytes(this.catalog.bytes);
-    fail("limit", `the catalog takes ${size}, and has no room for more batch ids; drop arrays, or ${RAISE_MEMORY}`);
+  /** Whether the catalog has taken all that it may from the requests. */
+  get isCatalogFull(): boolean {
+    return this.catalog.bytes - USUAL_CATALOG_BYTES >= ((1 - LEAST_FRACTION) * this.processBytes) / 2;
   }
 }

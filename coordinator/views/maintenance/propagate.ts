@@ -195,17 +195,19 @@ class Propagation {
 
 /** Has the changes meet the chunks that a stage has read, and those that a step of its build is joining. */
 function addJoin(round: Round, { stage, feedIndex, join }: Level["joins"][number], changed: readonly Slot[]): void {
-  const { context, snapshot, writes } = round.transaction;
+  const { context, job, snapshot, writes } = round.transaction;
   const unread = context.builds.unbuilt(stage, feedIndex);
   const lost = snapshot.lostChunksOf(stage);
   const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
   round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(snapshot, stage, feedIndex) }, changed);
   const draft = context.builds.draftOf(stage, feedIndex);
-  if (!draft?.job.isAlive) return;
-  draft.willChange(writes);
+  if (!draft?.isUsable) return;
   const others = { has: (id: number): boolean => !draft.parts.has(id) };
   const into = intoDraft(snapshot, stage, feedIndex);
   round.addJoin(join, { probing: "delta", unbuilt: others, into, draft: draft.job.id }, changed);
+  if (round.joins.at(-1)?.pairs.length === 0) return;
+  draft.addingJob = job;
+  writes.onCommit(() => (draft.addingJob = undefined));
 }
 
 /**

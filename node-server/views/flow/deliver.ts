@@ -49,7 +49,7 @@ export async function deliverFrom(outboxes: readonly Outbox[], job: Job): Promis
 /** Keeps partial results for the job's next merge, or for a draft unless that has been dropped. */
 export function receive(deliveries: readonly Delivery[], job: Job): Promise<void> {
   for (const delivery of deliveries) {
-    const owner = delivery.draft === undefined ? job : job.others.find(delivery.draft);
+    const owner = delivery.draft === undefined ? job : job.running.get(delivery.draft);
     if (owner) entryOf(pendingOf(owner).inboxes, delivery.aggregation, () => new Inbox()).add(delivery, owner);
   }
   return job.makeRoom();

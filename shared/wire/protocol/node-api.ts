@@ -58,6 +58,8 @@ export interface WorkApi {
   /** The rows that a tap has collected on this node. Undefined if it had to give up. */
   takeTapped(view: number): { lost: TableBytes[]; gained: TableBytes[] } | undefined;
   rewrite(request: RewriteRequest): Rewritten[];
+  /** Begins the job, so that other jobs can deliver to its draft. */
+  open(request: null): void;
   /** Makes another job's drafts, of runs or of partial results, this one's. */
   takeDrafts(job: number): void;
   /** Makes the runs durable here too. */

@@ -32,6 +32,12 @@ test.each([
   expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[0]]);
 });
 
+test("a body that outgrows the memory is refused, and the next is read", async () => {
+  const session = await sessionWith(await cramped());
+  await expect(session.sql(`SELECT LENGTH('${"s".repeat(2e6)}')`)).rejects.toMatchObject(REFUSED);
+  expect((await session.sql(`SELECT LENGTH('${"s".repeat(1e6)}')`)).rows).toEqual([[1e6]]);
+});
+
 test("a record batch that is too large is refused, and the same rows in smaller ones are not", async () => {
   const cluster = await cramped();
   const session = await sessionWith(cluster);

@@ -23,7 +23,7 @@ describe.each([
       expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
       await cluster.restart();
       expect(await cluster.differences()).toBe(0);
-      return draft.swap !== undefined;
+      return draft.swappingJob !== undefined;
     };
     return { cluster, finish };
   }

@@ -1,17 +1,16 @@
 /**
- * Keeps a real process within its `--memory`. Nothing else in a node looks at the process, so tests stay repeatable.
+ * Keeps a real process within its `--memory`. Nothing else looks at the process, so tests stay repeatable.
  *
  * Columns lie outside V8's heap, and are freed only by a collection, which V8 starts by rules that know nothing of our
- * limit. So the node collects whenever the heap and its buffers reach a ceiling. What is then left over the node's
- * share is real, and the budget gives up as much.
+ * limit. So the process collects whenever the heap and its buffers reach a ceiling. What is then left over its
+ * share is real, and a node's budget gives up as much.
  *
- * The allocator of a large node keeps the gaps between buffers, and long work makes more of them. So the ceiling sinks
+ * The allocator of a large process keeps the gaps between buffers, and long work makes more of them. So the ceiling sinks
  * as the whole process nears its limit, until new buffers fit the gaps.
  */
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { allowWorkspace, workspace } from "../../shared/base/workspace.ts";
-import type { SpareBytes } from "./budget.ts";
+import { allowWorkspace, workspace } from "../workspace.ts";
 
 const MB = 2 ** 20;
 /** Node.js itself, its code, its threads, its young generation, and as much of the workspace as is usual. */
@@ -29,8 +28,8 @@ const LEAST_INTERVAL_MS = 0.2;
 
 type Collect = (options?: { type: "minor" }) => void;
 
-/** Sets V8 up for a process of `memoryBytes`, and returns the node's options that follow from that. */
-export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBytes: SpareBytes } {
+/** Sets V8 up for a process of `memoryBytes`, and returns a node's options. `spareBytes` must be called often. */
+export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBytes: () => number } {
   const usableBytes = USABLE_SHARE * (memoryBytes - RUNTIME_BYTES);
   const workBytes = Math.min(0.58 * usableBytes, 64 * MB + 0.2 * usableBytes);
   const cacheBytes = usableBytes - workBytes;

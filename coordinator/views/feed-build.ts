@@ -1,24 +1,31 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { type Part, partsOf } from "../execution/index.ts";
 import type { Feed, NodeSource, Stage } from "../sql/index.ts";
-import type { Snapshot, Transaction, Unbuilt } from "../storage/index.ts";
+import type { Database, OpenRequest, Snapshot, Transaction, Unbuilt, Write } from "../storage/index.ts";
+
+/** How a build takes its turns, and for whom. */
+export interface Builder {
+  readonly database: Database;
+  readonly write: Write;
+  readonly request?: OpenRequest;
+}
 
 /** One feed of a stage that is being built, and what has yet to be read of it. */
-export interface Reading {
+export interface FeedBuild {
   readonly stage: Stage;
   readonly feed: Feed<NodeSource>;
   readonly feedIndex: number;
   readonly unbuilt: Unbuilt;
 }
 
-export function partsLeft(snapshot: Snapshot, { feed, unbuilt }: Reading): Part[] {
+export function partsLeft(snapshot: Snapshot, { feed, unbuilt }: FeedBuild): Part[] {
   return partsOf(snapshot, feed.source).filter(({ id }) => unbuilt.parts.has(id));
 }
 
 /** Counts some parts as built once the transaction commits. */
-export function markRead({ snapshot, writes }: Transaction, reading: Reading, read: ReadonlySet<number>): void {
-  const { unbuilt } = reading;
-  const left = partsLeft(snapshot, reading);
+export function markRead({ snapshot, writes }: Transaction, build: FeedBuild, read: ReadonlySet<number>): void {
+  const { unbuilt } = build;
+  const left = partsLeft(snapshot, build);
   writes.onCommit(() => {
     unbuilt.draft = undefined;
     unbuilt.parts.clear();

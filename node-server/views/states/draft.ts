@@ -13,6 +13,10 @@ const NOT_HERE = -1;
  * Those batches have changed the rows' states, and deleted rows by their old places, so both follow only in the swap.
  */
 export class Draft {
+  /** For each row of the merged runs: its number in this one. */
+  private readonly newRows: Int32Array;
+  private readonly rowCount: number;
+
   constructor(
     private readonly run: number,
     /** Stands for the later runs where there are none. */
@@ -22,14 +26,17 @@ export class Draft {
     private readonly start: number,
     private readonly merged: readonly { readonly id: number; readonly rows: number }[],
     /** For each of its rows, the number of that row among those of the merged runs. */
-    private readonly origins: Int32Array,
-  ) {}
+    origins: Int32Array,
+  ) {
+    this.rowCount = origins.length;
+    this.newRows = new Int32Array(sumOf(merged, (run) => run.rows)).fill(NOT_HERE);
+    for (let row = 0; row < origins.length; row++) this.newRows[origins[row]] = row;
+  }
 
   /** The places that later runs' tombstones stand for after the swap, less those of rows that another draft has. */
   renumbered(tombstones: Int32Array): Int32Array {
     if (tombstones.length === 0) return tombstones;
-    const { start } = this;
-    const rows = this.newRows();
+    const { start, newRows: rows } = this;
     const kept = tombstones.filter((place) => place < start || rows[place - start] !== NOT_HERE);
     return kept.map((place) => (place < start ? place : start + rows[place - start]));
   }
@@ -40,7 +47,7 @@ export class Draft {
     const held = this.merged.flatMap(({ id }) => old.storedFor(id) ?? []);
     if (held.length === 0) return;
     const moved = await Spillable.holding(held, job, () => {
-      const [states, rows] = [emptyStates(held[0].value.current.width, this.origins.length), this.newRows()];
+      const [states, rows] = [emptyStates(held[0].value.current.width, this.rowCount), this.newRows];
       let end = 0;
       for (const { id, rows: count } of this.merged) {
         const [from, own] = [old.statesOf(id)?.current, rows.subarray(end, (end += count))];
@@ -50,13 +57,5 @@ export class Draft {
     });
     job.checkAlive();
     fresh.put(this.run, new VersionedStates(moved, job.id));
-  }
-
-  /** For each row of the merged runs: its number in this one. */
-  private newRows(): Int32Array {
-    const { origins } = this;
-    const rows = new Int32Array(sumOf(this.merged, (run) => run.rows)).fill(NOT_HERE);
-    for (let row = 0; row < origins.length; row++) rows[origins[row]] = row;
-    return rows;
   }
 }

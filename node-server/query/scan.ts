@@ -101,7 +101,9 @@ function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
   const mostBytes = replyBytesOf(job.budget.stepBytes);
   if (end.kind === "rows")
-    return end.replyBytes ? smallRepliesEnding(end, end.replyBytes) : rowsEnding(end, mostBytes, job);
+    return end.replyBytes && end.order.length === 0
+      ? smallRepliesEnding(end, end.replyBytes)
+      : rowsEnding(end, end.replyBytes ?? mostBytes, job);
   if (end.kind === "aggregation") {
     const sink = new AggregationSink(end);
     return {

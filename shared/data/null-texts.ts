@@ -11,6 +11,8 @@ const DECIMAL = /^-?\d+[.,]\d+(?:e[+-]?\d{1,3})?$/i;
 
 function canonical(text: string): string {
   const trimmed = text.trim();
+  // The empty string stands for no text but itself.
+  if (trimmed === "") return text === "" ? "" : " ";
   if (trimmed.length >= 40 || !/[,e]|0$/i.test(trimmed) || !DECIMAL.test(trimmed)) return trimmed;
   if (trimmed.includes(",") && decimalMarkOf(trimmed) !== ",") return trimmed;
   const pointed = trimmed.replace(",", ".");

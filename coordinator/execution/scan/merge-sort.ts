@@ -13,6 +13,8 @@ import { Stash } from "./stash.ts";
 
 /** What is merged in one step, which must be short. */
 const [MOST_STEP_ROWS, MOST_STEP_BYTES] = [2 ** 17, 2 ** 24];
+/** Where other requests leave little memory, steps shrink down to this. */
+const LEAST_STEP_BYTES = 2 ** 19;
 /** A step takes a block or two from each of this many sequences. */
 const WAYS = 16;
 /** So many steps' worth is in memory at once, counting copies. */
@@ -24,9 +26,10 @@ export async function* inOrder(
   order: readonly SortKey[],
 ): AsyncGenerator<Table> {
   const [{ job }, { memory }] = [transaction, transaction.context];
-  const stepBytes = Math.min(MOST_STEP_BYTES, memory.mostBytes / (4 * STEPS_HELD));
-  const stepsIn = (table: Table): number => Math.max(table.length / MOST_STEP_ROWS, bytesOf(table) / stepBytes);
   const share = memory.shareFor(job);
+  let stepBytes = Math.min(MOST_STEP_BYTES, memory.mostBytes / (4 * STEPS_HELD));
+  while (!share.takeSpare(STEPS_HELD * stepBytes) && stepBytes > LEAST_STEP_BYTES) stepBytes /= 2;
+  const stepsIn = (table: Table): number => Math.max(table.length / MOST_STEP_ROWS, bytesOf(table) / stepBytes);
   /** By how often they have been merged. */
   const sequences: Stash[][] = [];
   async function keep(tables: AsyncIterable<Table> | Table[], level: number): Promise<void> {
@@ -47,11 +50,12 @@ export async function* inOrder(
   for await (const table of sortedTables) {
     if (table.length > 0) held.push(table);
     steps += stepsIn(table);
-    share.require(STEPS_HELD * stepBytes * Math.min(1, sequences.length + steps), "a sort");
     if (steps < 1) continue;
+    share.require(STEPS_HELD * stepBytes, "a sort");
     await keep([await inTurns(transaction, mergeSorted(held.splice(0), order))], 0);
     steps = 0;
   }
+  share.require(STEPS_HELD * stepBytes * Math.min(1, sequences.length + steps), "a sort");
   const rest = held.length > 0 ? [await inTurns(transaction, mergeSorted(held.splice(0), order))] : [];
   if (sequences.length === 0) yield* rest;
   else yield* merged(transaction, [...sequences.toReversed().flat().map(tablesOf), rest.values()], order);

@@ -63,7 +63,7 @@ async function* readWithinMemory(
   const tables = job.nodeCount + TABLES_IN_FLIGHT;
   const roomyBytes = tables * replyBytesOf(stepBytesIn(snapshot));
   const isRoomy = share.takeSpare(roomyBytes);
-  const replyBytes = isRoomy || end.order.length > 0 ? undefined : SMALL_REPLY_BYTES;
+  const replyBytes = isRoomy ? undefined : SMALL_REPLY_BYTES;
   try {
     for await (const { rows } of scanFeed(transaction, feed, { ...end, replyBytes }, parts)) {
       if (!rows) continue;

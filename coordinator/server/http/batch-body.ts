@@ -25,7 +25,11 @@ export async function* readBatchBody(
   let held = 0;
   const hold = (bytes: number): void => {
     held += bytes;
-    share.require(BLOCK_COPIES * (held - USUAL_BLOCK_BYTES), "a record batch of the body", "write smaller ones");
+    share.require(
+      BLOCK_COPIES * (held - USUAL_BLOCK_BYTES),
+      "a record batch of the body, which is held twice,",
+      "write smaller ones",
+    );
   };
   for await (const block of readerFor(request, options, hold)(chargedBytesOf(request, hold))) {
     yield block;

@@ -9,8 +9,8 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): 
   return fail("bad_input", `${[what, ...path].join(", ")}: ${message}`);
 }
 
-/** A parameter with no value counts as absent. */
+/** A parameter with no value counts as absent, except for `null`, where it is the empty string. */
 export function checkedQuery<T>(schema: z.ZodType<T>, { query }: FastifyRequest): T {
-  const given = Object.entries(query ?? {}).filter(([, value]) => value !== "");
+  const given = Object.entries(query ?? {}).filter(([name, value]) => value !== "" || name === "null");
   return checked(schema, Object.fromEntries(given), "the query string");
 }

@@ -1,10 +1,12 @@
 /** `INSERT … VALUES`, whose rows are known before its turn, runs as any batch that a client sends. */
 
 import { inGroups } from "../../../shared/base/collections.ts";
+import { ArrayViewError } from "../../../shared/base/errors.ts";
 import type { Rota } from "../../../shared/base/runtime/rota.ts";
+import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
-import type { Field } from "../../../shared/data/types.ts";
+import type { Field, Value } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { Loader } from "../../ingest/index.ts";
@@ -68,8 +70,17 @@ async function* blocksOf(
 function textOf(term: Term, binding: Binding): string | null {
   if (term.kind === "number") return term.text;
   const expression = bindConstant(term, binding);
-  const value = constantOf(expression);
+  const value = computed(expression, term, binding);
   // In plain digits, a double beyond 2^53 would pass for an exact integer.
   if (expression.type === "double" && Math.abs(Number(value)) >= 2 ** 53) return Number(value).toExponential();
   return value === null ? null : String(toJson(value, expression.type));
+}
+
+function computed(expression: Expression, term: Term, { sql }: Binding): Value {
+  try {
+    return constantOf(expression);
+  } catch (error) {
+    if (error instanceof ArrayViewError) sql.refuse(term, error.message, error.code);
+    throw error;
+  }
 }

@@ -53,7 +53,7 @@ export interface RowsEnd {
   readonly limit: number;
   /** For an array whose rows are only filtered: the last of the columns is each row's place in its chunk. */
   readonly hasPlaces?: boolean;
-  /** With no order: about the most that one reply may hold, if the coordinator is short of memory. */
+  /** Set if the coordinator is short of memory: about the most for one reply. Ordered ones still have a whole vector. */
   readonly replyBytes?: number;
 }
 

@@ -24,10 +24,11 @@ test("a statement with too many terms is refused, but VALUES of any length are n
 test.each([
   ["a typo", "(1, 'a' 'b')", "expected )"],
   ["a short row", "(1)", "this row has 1"],
-])("%s late in long VALUES changes nothing, and is pointed at", async (_, row, message) => {
+  ["a division by zero", "(1 // 0, 'a')", "division by zero", "bad_input"],
+])("%s late in long VALUES changes nothing, and is pointed at", async (_, row, message, code = "bad_sql") => {
   const cluster = await cramped();
   const inserting = cluster.sql(`INSERT INTO A VALUES ${upTo(9000).map((x) => `(${x}, 's')`)},\n${row}`);
-  await expect(inserting).rejects.toMatchObject({ code: "bad_sql", message: expect.stringMatching(/^line 2,/) });
+  await expect(inserting).rejects.toMatchObject({ code, message: expect.stringMatching(/^line 2,/) });
   await expect(inserting).rejects.toThrow(message);
   expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[0]]);
 });
@@ -66,6 +67,16 @@ test("with no room for large replies, a result comes whole in small ones", async
   expect(Math.max(...lengths)).toBeLessThan(2000);
   expect((await cluster.rows("SELECT x, s FROM A")).sort(([a], [b]) => a - b)).toEqual(rows);
   expect(await cluster.rows("SELECT x, s FROM A LIMIT 15000")).toHaveLength(15_000);
+});
+
+test("many sorts at once take smaller steps, and none is refused", async () => {
+  const cluster = await TestCluster.start({ nodes: 2, memoryBytes: 2 ** 28 });
+  await cluster.sql("CREATE ARRAY A <v:int> [x]");
+  await cluster.batch("A", ["x,v", ...upTo(140_000).map((x) => [x, -x])].join("\n"));
+  const answers = await Promise.all(upTo(8).map(() => cluster.coordinator.sql("SELECT x, v FROM A ORDER BY v")));
+  const firsts = await Promise.all(answers.map(({ tables }) => tables[Symbol.asyncIterator]().next()));
+  for (const answer of answers) answer.close();
+  expect(firsts.map(({ value }) => value.columns[0].values[0])).toEqual(Array(8).fill(139_999));
 });
 
 test("a catalog that has taken all its room takes no more batch ids", async () => {

@@ -25,6 +25,8 @@ const ROWS_PER_REPLY = 65_536;
  */
 const FEW_GROUPS = 16_384;
 const ROWS_PER_GROUP = 2.5;
+/** Among more jobs than this, even a first step waits for its turn, or a burst of scans would hold up all messages. */
+const CROWDED_JOBS = 16;
 
 /** What a scan makes of its rows. Groups that fill a reply are sent as they are, to be merged with the rest of them. */
 interface Ending {
@@ -75,6 +77,7 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
 
   let step: IteratorResult<void> | undefined;
   const goOn = async (): Promise<ScanReply> => {
+    if (job.running.size > CROWDED_JOBS) await job.pause();
     if (!step || !ending.hasRest?.()) step = await reading.next();
     // Partial results go to their homes, so the coordinator need not hear of each step.
     for (; end.kind === "aggregation" && !step.done; step = await reading.next()) await ending.take();

@@ -67,6 +67,7 @@ async function* readWithinMemory(
   try {
     for await (const { rows } of scanFeed(transaction, feed, { ...end, replyBytes }, parts)) {
       if (!rows) continue;
+      if (!isRoomy) await job.whileAlive(context.rota.wait());
       const table = decodeTable(rows);
       const bytes = tables * bytesOf(table);
       if (!isRoomy || bytes > roomyBytes) share.require(bytes, "a result on its way");

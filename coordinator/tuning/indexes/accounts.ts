@@ -60,11 +60,12 @@ export class Accounts {
     return isClaimed;
   }
 
-  /** Forgets the savings from before `sinceMs`, and the accounts that then have none. */
+  /** Forgets the savings from before `sinceMs`, and the accounts that then have none, or whose column has left its site. */
   expire(sinceMs: number): void {
-    for (const [key, { savings, relation }] of this.all) {
+    for (const [key, { savings, relation: id, column }] of this.all) {
       while (savings.length > 0 && savings[0].at < sinceMs) savings.shift();
-      if (savings.length === 0 || !this.catalog.relation(relation)) this.all.delete(key);
+      const relation = this.catalog.relation(id);
+      if (savings.length === 0 || !relation || this.indexes.siteOf(relation, column).key !== key) this.all.delete(key);
     }
   }
 

@@ -69,6 +69,18 @@ describe("the tuner", () => {
   const byName = (i) => `SELECT mag FROM stars WHERE name = 'ZTF${1500 + (i % 40)}'`;
   const byId = (i) => `SELECT mag FROM stars WHERE id = ${15_000 + i}`;
 
+  test("forgets what a view's column has earned once a change of type has moved its rows", async () => {
+    const cluster = await tuned();
+    await cluster.sql(
+      "CREATE ARRAY VIEW named AS SELECT name, mag FROM stars WHERE id >= 0; SET indexes.budget_mb = 100",
+    );
+    await cluster.ask(180, (i) => byName(i).replace("stars", "named"));
+    expect(await listed(cluster)).toEqual([["auto_named_name", "auto", "ready"]]);
+    await cluster.sql("ALTER ARRAY stars ALTER COLUMN mag TYPE string");
+    const { tuner } = cluster.coordinator.tuning;
+    expect([tuner.review(), tuner.review()]).toEqual([false, false]);
+  });
+
   test("builds an index once queries have paid for it, and drops it when they stop", async () => {
     const cluster = await tuned();
     await cluster.ask(20, byName);

@@ -21,7 +21,6 @@ import {
   valueRows,
 } from "../../sql/index.ts";
 import { checkWanted, type Database, type OpenRequest } from "../../storage/index.ts";
-
 import { SPELLING, type Target, targetOf } from "./target.ts";
 
 /** A few milliseconds' work. */

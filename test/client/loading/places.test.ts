@@ -71,7 +71,10 @@ test("a place stays small, and still shows a change in any row", async () => {
   const [cluster, text] = [await empty(), `x,v\n${linesOf(0, 40)}`];
   await stream(cluster, fileOf("a.csv", text), { batchRows: 1 });
   const { sources, batches } = cluster.coordinator.catalog.writable("A");
-  expect([batches.size, [...sources.values()].map(({ checkpoints }) => checkpoints.length)]).toEqual([0, [7]]);
+  expect([[...batches.entries()].length, [...sources.values()].map(({ checkpoints }) => checkpoints.length)]).toEqual([
+    0,
+    [7],
+  ]);
   for (const changed of [
     text.replace("\n1,0.5", "\n1,0.6"),
     text.replace("\n21,10.5", "\n21,"),

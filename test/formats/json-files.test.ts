@@ -36,11 +36,12 @@ test.each([
 test("NDJSON is a batch's body too", async () => {
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql(`CREATE ARRAY A ${SCHEMA}`);
+  const share = cluster.coordinator.database.context.memory.shareFor({ isAlive: true });
   const headers = { "content-type": "application/x-ndjson; charset=utf-8" };
   const send = (text) =>
     cluster.coordinator.batch(
       "A",
-      readBatchBody(Object.assign(Readable.from([Buffer.from(text)]), { headers }), { expected: ["i"] }),
+      readBatchBody(Object.assign(Readable.from([Buffer.from(text)]), { headers }), { expected: ["i"] }, share),
     );
   await send(OBJECTS.join("\n"));
   expect(await cluster.rows("SELECT * FROM A ORDER BY i")).toEqual(ROWS);

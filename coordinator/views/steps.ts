@@ -4,9 +4,8 @@ import type { Part } from "../execution/index.ts";
 import type { Transaction } from "../storage/index.ts";
 
 /**
- * How long a step should take. A batch waits for one that is taken in a turn, and the merges of its chunks wait for
- * one that is drafted. But long steps are cheaper, as each
- * ends with all nodes waiting for the slowest.
+ * How long a step should take. A batch waits for one that is taken in a turn, and the merges of its chunks wait for one
+ * that is drafted. But long steps are cheaper, as each ends with all nodes waiting for the slowest.
  */
 const STEP_MS = { amidBatches: 200, alone: 1000 };
 const FIRST_STEP_ROWS = 32_768;

@@ -4,6 +4,10 @@
  *
  * Each exported function of the other files is a kernel, which `shared/base/kernels.ts` calls with typed arrays. No
  * index is checked. A kernel may read or write up to 32 bytes past the end of an array.
+ *
+ * Many servers are set up so that no load passes a store whose address is not yet known. A loop such as
+ * `kept[count] = i; count += test(i)` then runs its tests one after another, four times as slowly. So a costly test
+ * writes its outcomes in order, and a second loop picks from those. The same holds in JavaScript.
  */
 
 export type Bytes = StaticArray<u8>;
@@ -45,4 +49,16 @@ export function productError(a: f64, b: f64, product: f64): f64 {
   const aHigh = a * 134_217_729 - (a * 134_217_729 - a);
   const bHigh = b * 134_217_729 - (b * 134_217_729 - b);
   return aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
+}
+
+/** For each four bits: the places of those that are set, a byte each from the lowest up. */
+const PLACES: Ints = [
+  0, 0, 1, 0x100, 2, 0x200, 0x201, 0x20100, 3, 0x300, 0x301, 0x30100, 0x302, 0x30200, 0x30201, 0x3020100,
+];
+
+/** Lists from `at` on those of the four rows from `first` whose bit is set, and returns their number. */
+export function listRows(bits: i32, first: i32, rows: Ints, at: i32): i32 {
+  const places = i32x4.extend_low_i16x8_u(v128.load8x8_u(addressOf(PLACES, bits)));
+  setVector(rows, at, i32x4.add(places, i32x4.splat(first)));
+  return popcnt(bits);
 }

@@ -70,10 +70,14 @@ function addWeighted(codes: v128, weight: i32, sums: Ints, row: i32): void {
 /** Moves the rows whose values are at or above `at` to the end, and returns where they begin. It is stable. */
 export function moveAboveToEnd(values: Doubles, at: f64, rows: InOut<Ints>, count: i32, above: Scratch<Ints>): i32 {
   let border = 0;
-  for (let i = 0; i < count; i++) {
-    const row = rows[i];
-    above[i - border] = rows[border] = row;
-    border += i32(values[i] < at);
+  for (let from = 0; from < count; from += 32) {
+    const to = min(count, from + 32);
+    let areBelow = 0;
+    for (let i = to - 1; i >= from; i--) areBelow = 2 * areBelow + i32(values[i] < at);
+    for (let i = from; i < to; i++, areBelow >>= 1) {
+      above[i - border] = rows[border] = rows[i];
+      border += areBelow & 1;
+    }
   }
   memory.copy(addressOf(rows, border), addressOf(above, 0), 4 * (count - border));
   return border;

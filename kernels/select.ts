@@ -1,5 +1,5 @@
 /** Lists the rows that meet a condition, and returns their number. No loop has a branch on the data. */
-import { addressOf, Bytes, Doubles, InOut, Ints, Out, setVector, vectorAt } from "./common";
+import { Bytes, Doubles, InOut, Ints, listRows, Out, vectorAt } from "./common";
 
 /**
  * The rows whose value is less than, equal to or greater than a finite constant, as the bits 1, 2 and 4 of `wanted` say.
@@ -36,23 +36,12 @@ function distancesAt(values: Doubles, low: Doubles | null, row: i32, constant: f
   return f64x2.add(f64x2.sub(vectorAt(values, row), f64x2.splat(constant)), f64x2.sub(lows, f64x2.splat(rest)));
 }
 
-/** For each four bits: the places of those that are set, a byte each from the lowest up. */
-const PLACES: Ints = [
-  0, 0, 1, 0x100, 2, 0x200, 0x201, 0x20100, 3, 0x300, 0x301, 0x30100, 0x302, 0x30200, 0x30201, 0x3020100,
-];
-
-/** Lists from `at` on those of the four rows from `first` whose bit is set, and returns their number. */
-function listRows(bits: i32, first: i32, rows: Ints, at: i32): i32 {
-  const places = i32x4.extend_low_i16x8_u(v128.load8x8_u(addressOf(PLACES, bits)));
-  setVector(rows, at, i32x4.add(places, i32x4.splat(first)));
-  return popcnt(bits);
-}
-
 export function rowsWithFlag(flags: Bytes, count: i32, wanted: i32, rows: Out<Ints>): i32 {
   let found = 0;
-  for (let row = 0; row < count; row++) {
-    rows[found] = row;
-    found += i32(i32(flags[row]) === wanted);
+  for (let row = 0; row < count; row += 16) {
+    const bits = i8x16.bitmask(i8x16.eq(vectorAt(flags, row), i8x16.splat(i8(wanted))));
+    const own = bits & ((1 << min(16, count - row)) - 1);
+    for (let at = 0; at < 16; at += 4) found += inline.always(listRows((own >> at) & 15, row + at, rows, found));
   }
   return found;
 }

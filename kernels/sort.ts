@@ -80,10 +80,13 @@ function sortByCodes(
   const halfSorted = changetype<Ints>(addressOf(codes, length));
   const mask = (1 << bits) - 1;
   for (let digit = 0; digit <= mask; digit++) lowStarts[digit] = highStarts[digit] = 0;
-  for (let i = 0; i < length; i++) {
-    const code = codeOf((oldKeys[i] = keys[from + i]), least, scale);
-    oldRows[i] = rows[from + i];
-    codes[i] = code;
+  memory.copy(addressOf(oldKeys, 0), addressOf(keys, from), 8 * length);
+  memory.copy(addressOf(oldRows, 0), addressOf(rows, from), 4 * length);
+  for (let i = 0; i < length; i++) codes[i] = codeOf(oldKeys[i], least, scale);
+  // Each loop loads its next item before it stores, so that the load need not wait for the store's address.
+  for (let i = 0, next = codes[0]; i < length; i++) {
+    const code = next;
+    next = codes[i + 1];
     lowStarts[code & mask]++;
     highStarts[code >> bits]++;
   }
@@ -95,12 +98,19 @@ function sortByCodes(
     low += lowCount;
     high += highCount;
   }
-  for (let i = 0; i < length; i++) halfSorted[takeNext(lowStarts, codes[i] & mask)] = (i << bits) | (codes[i] >> bits);
-  for (let i = 0; i < length; i++) {
-    const entry = halfSorted[i];
+  for (let i = 0, next = codes[0]; i < length; i++) {
+    const code = next;
+    next = codes[i + 1];
+    halfSorted[takeNext(lowStarts, code & mask)] = (i << bits) | (code >> bits);
+  }
+  for (let i = 0, next = halfSorted[0]; i < length; i++) {
+    const entry = next;
+    next = halfSorted[i + 1];
+    const key = oldKeys[entry >> bits];
+    const row = oldRows[entry >> bits];
     const at = takeNext(highStarts, entry & mask);
-    keys[at] = oldKeys[entry >> bits];
-    rows[at] = oldRows[entry >> bits];
+    keys[at] = key;
+    rows[at] = row;
   }
 }
 

@@ -5,7 +5,7 @@
  * `ranges` has the yLow, yHigh, xLow and xHigh of each window, and `centres` its y and x. A *search* is three integers:
  * a window, the first place in one strip that is not left of it, and the end of that strip.
  */
-import { addressOf, Doubles, Ints, Out, vectorAt } from "./common";
+import { addressOf, Doubles, Ints, listRows, Out, Scratch, setVector, vectorAt } from "./common";
 
 const RADIANS = Math.PI / 180;
 const MOST_COUNTED = 16;
@@ -18,7 +18,6 @@ export function listSearches(
   ranges: Doubles,
   from: i32,
   windowCount: i32,
-  xDown: f64,
   yLows: Doubles,
   yHighs: Doubles,
   rowsEach: i32,
@@ -39,7 +38,7 @@ export function listSearches(
       searches[3 * count + 2] = min((strip + 1) * rowsEach, length);
     }
   }
-  findPlaces(searches, count, ranges, xDown, xs, length, min(rowsEach, length));
+  findPlaces(searches, count, ranges, xs, length, min(rowsEach, length));
   searches[3 * count] = window;
   return count;
 }
@@ -48,22 +47,14 @@ export function listSearches(
  * Runs the binary searches, four at a time, as each step of one waits for the last. The last strip is searched as if
  * copies of its last row filled it up.
  */
-function findPlaces(
-  searches: Ints,
-  count: i32,
-  ranges: Doubles,
-  xDown: f64,
-  xs: Doubles,
-  length: i32,
-  rowsEach: i32,
-): void {
+function findPlaces(searches: Ints, count: i32, ranges: Doubles, xs: Doubles, length: i32, rowsEach: i32): void {
   memory.fill(addressOf(searches, 3 * count), 0, 3 * 3 * 4);
   const last = length - 1;
   for (let at = 0; at < 3 * count; at += 12) {
-    const xA = ranges[4 * searches[at] + 2] + xDown;
-    const xB = ranges[4 * searches[at + 3] + 2] + xDown;
-    const xC = ranges[4 * searches[at + 6] + 2] + xDown;
-    const xD = ranges[4 * searches[at + 9] + 2] + xDown;
+    const xA = ranges[4 * searches[at] + 2];
+    const xB = ranges[4 * searches[at + 3] + 2];
+    const xC = ranges[4 * searches[at + 6] + 2];
+    const xD = ranges[4 * searches[at + 9] + 2];
     let a = searches[at + 1] - 1;
     let b = searches[at + 4] - 1;
     let c = searches[at + 7] - 1;
@@ -167,11 +158,11 @@ export function scanSearches(
   outline: Doubles,
   isOnSphere: bool,
   rows: Ints,
-  xUp: f64,
   ys: Doubles,
   xs: Doubles,
   start: i32,
   most: i32,
+  hits: Scratch<Ints>,
   probeRows: Out<Ints>,
   storedRows: Out<Ints>,
   counts: Out<Ints>,
@@ -186,14 +177,14 @@ export function scanSearches(
   outer = outline[5];
   let fitted = -1;
   let found = 0;
-  let passed = 0;
+  let quads = 0;
   let doubts = i64x2.splat(0);
   let search = from;
-  for (; search < count && found < most; search++) {
+  for (; search < count && found < most && quads < most; search++) {
     const window = searches[3 * search];
     const end = searches[3 * search + 2];
     const first = searches[3 * search + 1];
-    const right = ranges[4 * window + 3] + xUp;
+    const right = ranges[4 * window + 3];
     if (first >= end || xs[first] > right) continue;
     const xHigh = f64x2.splat(right);
     const yLow = f64x2.splat(ranges[4 * window]);
@@ -205,32 +196,39 @@ export function scanSearches(
     const slopes = f64x2.splat(slope);
     const inners = f64x2.splat(inner);
     const outers = f64x2.splat(outer);
-    const row = rows[window];
-    let place = first;
-    for (let along = 3; along === 3 && place < end; place += 2) {
-      const x = vectorAt(xs, place);
-      const y = vectorAt(ys, place);
-      const dx = f64x2.sub(x, x0);
-      const dy = f64x2.sub(y, y0);
-      const weight = f64x2.add(stretches, f64x2.mul(slopes, dy));
-      const measure = f64x2.add(f64x2.mul(dy, dy), f64x2.mul(weight, f64x2.mul(dx, dx)));
-      const isLeft = f64x2.le(x, xHigh);
-      const isInWindow = v128.and(isLeft, isBetween(y, yLow, yHigh));
-      const isInBox = v128.and(isBetween(dy, dyLow, dyHigh), isBetween(dx, dxLow, dxHigh));
-      const isNear = v128.andnot(v128.and(isInWindow, isInBox), f64x2.gt(measure, outers));
-      doubts = v128.or(doubts, v128.andnot(isNear, f64x2.le(measure, inners)));
-      const hits = i64x2.bitmask(isNear) & (1 + 2 * i32(place + 1 < end));
-      probeRows[found] = probeRows[found + 1] = row;
-      storedRows[found] = start + place;
-      found += hits & 1;
-      storedRows[found] = start + place + 1;
-      found += hits >> 1;
-      along = i64x2.bitmask(isLeft);
+    for (let place = first, along = 15; along === 15 && place < end; place += 4) {
+      let near = 0;
+      along = 0;
+      for (let half = 0; half < 4; half += 2) {
+        const x = vectorAt(xs, place + half);
+        const y = vectorAt(ys, place + half);
+        const dx = f64x2.sub(x, x0);
+        const dy = f64x2.sub(y, y0);
+        const weight = f64x2.add(stretches, f64x2.mul(slopes, dy));
+        const measure = f64x2.add(f64x2.mul(dy, dy), f64x2.mul(weight, f64x2.mul(dx, dx)));
+        const isLeft = f64x2.le(x, xHigh);
+        const isInWindow = v128.and(isLeft, isBetween(y, yLow, yHigh));
+        const isInBox = v128.and(isBetween(dy, dyLow, dyHigh), isBetween(dx, dxLow, dxHigh));
+        const isNear = v128.andnot(v128.and(isInWindow, isInBox), f64x2.gt(measure, outers));
+        doubts = v128.or(doubts, v128.andnot(isNear, f64x2.le(measure, inners)));
+        near |= i64x2.bitmask(isNear) << half;
+        along |= i64x2.bitmask(isLeft) << half;
+      }
+      near &= (1 << min(4, end - place)) - 1;
+      hits[quads++] = (place << 12) | (window << 4) | near;
+      found += popcnt(near);
     }
-    passed += place - first - 1;
+  }
+  for (let i = 0, at = 0, next = hits[0]; i < quads; i++) {
+    const hit = next;
+    next = hits[i + 1];
+    const row = i32x4.splat(rows[(hit >> 4) & 255]);
+    const listed = inline.always(listRows(hit & 15, start + (hit >>> 12), storedRows, at));
+    setVector(probeRows, at, row);
+    at += listed;
   }
   counts[0] = found;
-  counts[1] = passed;
+  counts[1] = 4 * quads - 2 * (search - from);
   counts[2] = i32(v128.any_true(doubts));
   return search;
 }

@@ -9,7 +9,8 @@ import { offsetsFrom } from "../../shared/compute/shapes/neighbourhood.ts";
 import type { Outline, Range } from "../../shared/compute/shapes/shape.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 import type { Probe } from "./probe.ts";
-import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search, type Shift } from "./search.ts";
+import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search } from "./search.ts";
+import { WINDOWS_PER_STEP } from "./searches.ts";
 import type { Windows } from "./windows.ts";
 
 /** Fewer windows than this are searched sooner than the kernels are called. */
@@ -20,39 +21,19 @@ const SEARCHES_AT_ONCE = 1024;
 
 const ANY: Range = [-Infinity, Infinity];
 
-/** The first of the strips that some windows cross and the one after the last, if they are worth copying. */
-export function denseStrips({ bounds, rows }: Windows, shift: Shift, strips: Strips): [number, number] | undefined {
-  if (rows.length < LEAST_WINDOWS) return undefined;
-  const { yLows, yHighs, rowsEach, xs } = strips;
-  const across = shareInside(bounds[0], bounds[1], yLows[0], yHighs[yHighs.length - 1]);
-  const near =
-    rows.length * across * shareInside(bounds[2] + shift[0], bounds[3] + shift[1], strips.xLow, strips.xHigh);
-  if (near < LEAST_WINDOWS) return undefined;
-  const first = strips.stripFrom(bounds[0]);
-  let end = first + 1;
-  while (end < yLows.length && yLows[end] <= bounds[1]) end++;
-  return Math.min((end - first) * rowsEach, xs.length) <= MOST_ROWS_PER_WINDOW * near ? [first, end] : undefined;
-}
-
-/** A guess at the share of the windows between `low` and `high` that reach the rows between `least` and `most`. */
-function shareInside(low: number, high: number, least: number, most: number): number {
-  const share = (Math.min(high, most) - Math.max(low, least)) / (high - low);
-  return share < 1 && high - low < Infinity ? share : 1;
-}
-
-/** One step, from the window at `from` on. Returns where the next begins. */
-export function sweepDensely(
-  { rows, ranges: allRanges, centres: allCentres }: Windows,
-  from: number,
-  [xDown, xUp]: Shift,
-  search: Search,
-  [first, end]: readonly [number, number],
-): number {
+/** One step, from the window at `from` on. Returns where the next begins, or 0 if the strips are not worth copying. */
+export function sweepDensely(windows: Windows, from: number, search: Search): number {
   const { probe, strips, effort } = search;
   const { rowsEach } = strips;
+  const to = Math.min(windows.rows.length, from + WINDOWS_PER_STEP);
+  if (to - from < LEAST_WINDOWS) return 0;
+  const allRanges = windows.ranges.subarray(4 * from, 4 * to);
+  const [first, end] = stripsUnder(allRanges, strips);
+  if (first === end || (end - first) * rowsEach > MOST_ROWS_PER_WINDOW * (to - from)) return 0;
   const start = first * rowsEach;
+  const [rows, allCentres] = [windows.rows.subarray(from, to), windows.centres.subarray(2 * from, 2 * to)];
   // A shift would round the offsets differently from the shape.
-  const outline = xDown === 0 && xUp === 0 ? search.outline : undefined;
+  const outline = windows.shift ? undefined : search.outline;
   return briefly(() => {
     const [ys, xs] = [strips.ys, strips.xs].map((own) => inWorkspace(own.subarray(start, end * rowsEach)));
     const [yLows, yHighs] = [strips.yLows, strips.yHighs].map((own) => own.subarray(first, end));
@@ -60,16 +41,16 @@ export function sweepDensely(
     const [limits, isOnSphere] = [limitsOf(outline, probe), outline?.isOnSphere ?? false];
     const searches = blank(Int32Array, 3 * (SEARCHES_AT_ONCE + yLows.length + 4));
     const [probeRows, places, counts] = [PAIR_CAPACITY, PAIR_CAPACITY, 3].map((length) => blank(Int32Array, length));
-    let next = from;
+    let next = 0;
     for (let blocks = 0; next < rows.length && blocks < BLOCKS_PER_STEP; ) {
       // biome-ignore format: a line for each argument would hide the loop
       let count = kernels.listSearches(
-        ranges, next, rows.length, xDown, yLows, yHighs, rowsEach, xs, xs.length, SEARCHES_AT_ONCE, searches);
+        ranges, next, rows.length, yLows, yHighs, rowsEach, xs, xs.length, SEARCHES_AT_ONCE, searches);
       for (let done = 0; done < count; ) {
         // biome-ignore format: as above
         done = kernels.scanSearches(
-          searches, done, count, ranges, centres, limits, isOnSphere, rows, xUp, ys, xs, start,
-          BLOCK_PAIRS, probeRows, places, counts);
+          searches, done, count, ranges, centres, limits, isOnSphere, rows, ys, xs, start,
+          BLOCK_PAIRS, 4 * PAIR_CAPACITY, probeRows, places, counts);
         const [pairs, passed, isInDoubt] = counts;
         effort.candidates += passed;
         if (pairs > 0) lastingly(() => handOn(search, probeRows, places, pairs, !isInDoubt));
@@ -78,8 +59,18 @@ export function sweepDensely(
       effort.searches += count;
       next = searches[3 * count];
     }
-    return next;
+    return from + next;
   });
+}
+
+function stripsUnder(ranges: Float64Array, strips: Strips): [first: number, end: number] {
+  let yLow = Infinity;
+  let yHigh = -Infinity;
+  for (let at = 0; at < ranges.length; at += 4) {
+    if (ranges[at] < yLow) yLow = ranges[at];
+    if (ranges[at + 1] > yHigh) yHigh = ranges[at + 1];
+  }
+  return strips.crossing(yLow, yHigh);
 }
 
 /** An outline as the kernel takes it. With none, no row is ruled out and none is settled. */

@@ -25,6 +25,7 @@ import { type Collector, Matcher } from "./matcher.ts";
 import type { Operands, Search } from "./operands.ts";
 import type { Probe } from "./probe.ts";
 import type { Results } from "./results.ts";
+import type { Windows } from "./windows.ts";
 
 /** A probe, and where its pairs go if it is on the leading side. */
 interface Prober {
@@ -89,8 +90,13 @@ export class ChunkJoin {
       this.probers.set(key, own);
       probers.push(own);
     }
-    const gaining = probers.flatMap((each) => each.gaining);
-    const losing = probers.flatMap((each) => each.losing);
+    const reaching = (prober: Prober): (Prober & { blocks: Windows[] })[] => {
+      const blocks = this.matcher.reaching(prober.probe, after);
+      const { probe, collector, forCoincident } = prober;
+      return blocks.length > 0 ? [{ probe, collector, forCoincident, blocks }] : [];
+    };
+    const gaining = probers.flatMap((each) => each.gaining.flatMap(reaching));
+    const losing = probers.flatMap((each) => each.losing.flatMap(reaching));
     const { mirrored, lead } = this.work;
     const meetsKept = mirrored || tasks.some((task) => task.side !== lead);
     // Progress is counted in rows that probe, times the stored rows that they search.
@@ -100,10 +106,10 @@ export class ChunkJoin {
     for (const [index, run] of after.entries()) {
       const isKept = meetsKept && index < oldRuns.length;
       const gained = isKept ? this.results.forStored(stored, run.run, 1) : undefined;
-      for (const { probe, collector, forCoincident } of gaining) {
+      for (const { probe, blocks, collector, forCoincident } of gaining) {
         const forKept = gained && (forCoincident ?? gained);
         const first = collector ?? forKept;
-        for (const part of first ? this.matcher.match(probe, run, first, mirrored ? forKept : undefined) : []) {
+        for (const part of first ? this.matcher.match(probe, blocks, run, first, mirrored ? forKept : undefined) : []) {
           const share = (done + part * probe.rows.length * run.run.table.length) / total;
           this.job.joined = (this.tasksDone + share * tasks.length) / this.work.tasks.length;
           yield;
@@ -112,12 +118,12 @@ export class ChunkJoin {
       }
       if (!isKept || losing.length === 0) continue;
       const lost = this.results.forStored(stored, run.run, -1);
-      for (const { probe, forCoincident } of losing)
-        if (probe.side !== lead) for (const _ of this.matcher.match(probe, run, forCoincident ?? lost)) yield;
+      for (const { probe, blocks, forCoincident } of losing)
+        if (probe.side !== lead) for (const _ of this.matcher.match(probe, blocks, run, forCoincident ?? lost)) yield;
     }
-    for (const { probe, collector } of losing) {
+    for (const { probe, blocks, collector } of losing) {
       if (collector)
-        for (const run of chunkOf(oldRuns)) for (const _ of this.matcher.match(probe, run, collector)) yield;
+        for (const run of chunkOf(oldRuns)) for (const _ of this.matcher.match(probe, blocks, run, collector)) yield;
     }
   }
 

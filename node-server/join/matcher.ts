@@ -8,18 +8,22 @@ import { failAtRow, type RowNaming } from "../../shared/compute/plan/naming.ts";
 import type { Computing, Pace } from "../../shared/compute/plan/pace.ts";
 import { type Axis, Neighbourhood, searchAxes } from "../../shared/compute/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Shape, type Side } from "../../shared/compute/shapes/shape.ts";
+import { dropStruck, struckUnless } from "../../shared/compute/shapes/strike.ts";
 import { type Frame, frameOf, sideBySide } from "../../shared/data/columns/frame.ts";
 import { concatRows, pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
+import type { Strips } from "../../shared/data/runs/strips.ts";
+import type { SortAxes } from "../../shared/data/schema.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { JoinWork } from "../../shared/wire/protocol/messages.ts";
 import type { Job } from "../jobs/index.ts";
-import type { LiveRun } from "../storage/index.ts";
+import type { LiveRun, Run } from "../storage/index.ts";
 import { Probe } from "./probe.ts";
 import { Ring } from "./ring.ts";
 import { type OnCandidates, PAIR_CAPACITY, type Search } from "./search.ts";
 import { sweep } from "./sweep.ts";
 import { TreeAxes } from "./tree-axes.ts";
+import { type Windows, windowsReaching } from "./windows.ts";
 
 /** Takes a block of matching pairs. It must be done with them when it returns. */
 export interface Collector {
@@ -31,6 +35,10 @@ const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Arra
 /** How the rows on one side search the other, and what their pairs must still meet. */
 interface Way {
   readonly across: readonly [y: Axis, x: Axis];
+  /** The same axes, as dimensions of the side that is searched. */
+  readonly along: SortAxes;
+  /** What the latest search left of `Search.isCrowded`. */
+  isCrowded: boolean;
   readonly treeAxes: TreeAxes;
   /** The shape that spans just those two axes. */
   readonly spanning?: Shape;
@@ -78,6 +86,8 @@ export class Matcher {
       const spanning = this.neighbourhood.shapeSpanning(across);
       return {
         across,
+        along: [across[0].dimension[stored], across[1].dimension[stored]],
+        isCrowded: false,
         treeAxes,
         spanning,
         ring,
@@ -116,17 +126,37 @@ export class Matcher {
     return new Probe(table, side, rows, across, treeAxes);
   }
 
+  /** Those of the probe's windows that reach some run of a chunk. */
+  reaching(probe: Probe, chunk: readonly LiveRun[]): Windows[] {
+    const bounds = [Infinity, -Infinity, Infinity, -Infinity];
+    for (const { run } of chunk) {
+      const own = this.stripsOf(run, probe.side).bounds;
+      for (let end = 0; end < 4; end++) bounds[end] = (end % 2 === 0 ? Math.min : Math.max)(bounds[end], own[end]);
+    }
+    return windowsReaching(probe.blocks, probe.across[1], bounds);
+  }
+
+  private stripsOf(run: Run, probing: Side): Strips {
+    const stored = otherSide(probing);
+    return run.stripsAlong(this.ways[probing].along, this.spec.inputs[stored].runOrder);
+  }
+
   /**
    * Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs
    * swapped. Yields the share of that which is done.
    */
-  *match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Generator<number> {
-    const { across, treeAxes, spanning, ring, condition, pace } = this.ways[probe.side];
-    const [y, x] = across;
+  *match(
+    probe: Probe,
+    blocks: readonly Windows[],
+    stored: LiveRun,
+    collector: Collector,
+    mirrored?: Collector,
+  ): Generator<number> {
+    if (stored.run.table.length === 0) return;
+    const way = this.ways[probe.side];
+    const { treeAxes, spanning, ring, condition, pace } = way;
     const effort = noEffort();
-    const storedSide = otherSide(probe.side);
-    const along = [y.dimension[storedSide], x.dimension[storedSide]] as const;
-    const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].runOrder);
+    const strips = this.stripsOf(stored.run, probe.side);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
     const handOn = (pairs: Pairs): void => {
@@ -151,23 +181,38 @@ export class Matcher {
       probe,
       strips,
       tree: treeAxes.treeOf(stored.run),
-      windows: 0,
+      isCrowded: way.isCrowded,
+      hasFailedGrid: false,
       outline: spanning?.outline,
       ring,
       effort,
       onCandidates,
     };
-    for (const share of sweep(search)) {
+    for (let block = 0, from = 0; block < blocks.length; ) {
+      const next = sweep(blocks[block], from, search);
+      const share = block / blocks.length;
       // A sweep cannot pause within a step, so the pairs of one wait until it has ended.
-      for (const pairs of waiting.splice(0)) {
-        yield share;
-        for (const _ of pace.cut(pairFrame(left, right, pairs), (from, to) => handOn(slicePairs(pairs, from, to))))
-          yield share;
-      }
-      search.tree ??= treeAxes.afterSweeping(stored.run, search.windows, effort);
+      if (waiting.length > 0) for (const _ of this.inSteps(waiting.splice(0), left, right, pace, handOn)) yield share;
+      search.tree ??= treeAxes.afterSweeping(stored.run, next - from, effort);
       addEffort(this.effort, effort, 1);
       effort.searches = effort.candidates = effort.pairs = 0;
+      from = next < blocks[block].rows.length ? next : 0;
+      if (from === 0) block++;
       yield share;
+    }
+    way.isCrowded = search.isCrowded;
+  }
+
+  private *inSteps(
+    waiting: readonly Pairs[],
+    left: Table,
+    right: Table,
+    pace: Pace,
+    handOn: (pairs: Pairs) => void,
+  ): Stepwise<void> {
+    for (const pairs of waiting) {
+      yield;
+      yield* pace.cut(pairFrame(left, right, pairs), (from, to) => handOn(slicePairs(pairs, from, to)));
     }
   }
 
@@ -237,15 +282,9 @@ function columnsOf(table: Table, dimensions: readonly number[]): Float64Array[] 
 }
 
 function keepLive(pairs: Pairs, storedRows: Int32Array, dead: Uint8Array): void {
-  const { left, right, count } = pairs;
-  let kept = 0;
-  for (let i = 0; i < count; i++) {
-    const live = 1 - dead[storedRows[i]];
-    left[kept] = left[i];
-    right[kept] = right[i];
-    kept += live;
-  }
-  pairs.count = kept;
+  const { left, count } = pairs;
+  for (let i = 0; i < count; i++) left[i] = struckUnless(1 - dead[storedRows[i]], left[i]);
+  dropStruck(pairs);
 }
 
 function slicePairs({ left, right }: Pairs, from: number, to: number): Pairs {

@@ -6,7 +6,7 @@ import { hashOfPlace } from "../../shared/data/runs/place-filter.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 import type { RunOrder } from "../../shared/data/schema.ts";
 import type { LiveRun } from "../storage/index.ts";
-import { searches, WINDOWS_PER_BLOCK } from "./searches.ts";
+import { searches, WINDOWS_PER_STEP } from "./searches.ts";
 
 /**
  * A run gets a `PlaceFilter` once the places sought in it reach this share of its rows. By then a filter would have
@@ -14,8 +14,8 @@ import { searches, WINDOWS_PER_BLOCK } from "./searches.ts";
  */
 const SEARCHES_PER_ROW = 1 / 32;
 
-const passed = new Int32Array(WINDOWS_PER_BLOCK + 1);
-const windows = new Float64Array(4 * WINDOWS_PER_BLOCK);
+const passed = new Int32Array(WINDOWS_PER_STEP + 1);
+const windows = new Float64Array(4 * WINDOWS_PER_STEP);
 
 /** Places by their two sort coordinates, at which rows are looked for. */
 export class Points {
@@ -36,8 +36,8 @@ export class Points {
     const found = new Found(strips, dead, met);
     run.placesSought += xs.length;
     const filter = run.placesSought >= SEARCHES_PER_ROW * run.table.length ? run.filterOf(strips) : undefined;
-    for (let from = 0; from < xs.length && run.table.length > 0; from += WINDOWS_PER_BLOCK) {
-      const to = Math.min(from + WINDOWS_PER_BLOCK, xs.length);
+    for (let from = 0; from < xs.length && run.table.length > 0; from += WINDOWS_PER_STEP) {
+      const to = Math.min(from + WINDOWS_PER_STEP, xs.length);
       const count = filter ? filter.sift(hashes, from, to, passed) : to - from;
       for (let i = 0; i < count; i++) {
         const point = filter ? passed[i] : (passed[i] = from + i);
@@ -80,7 +80,7 @@ class Found {
     const { strips } = this;
     const { xs, ys } = strips;
     for (let from = 0; 4 * from < ranges.length; ) {
-      from = searches.list(strips, ranges, from, 0, 0);
+      from = searches.list(strips, ranges, from);
       const { places, ends, count } = searches;
       for (let i = 0; i < count; i++) {
         const y = ranges[4 * searches.windows[i]];

@@ -25,17 +25,16 @@ export type OnCandidates = (
   areInOutline?: boolean,
 ) => void;
 
-/** What is added to the low and the high end of every window along the strips. */
-export type Shift = readonly [low: number, high: number];
-
 /** One probe's search of one run. */
 export interface Search {
   readonly probe: Probe;
   readonly strips: Strips;
   /** If set, it is searched in place of the strips. It may be set between two steps. */
   tree?: KdTree;
-  /** How many windows the last step took. */
-  windows: number;
+  /** Whether the last step passed many rows in each search. */
+  isCrowded: boolean;
+  /** Set once a grid has met too many rows. */
+  hasFailedGrid: boolean;
   /** The outline of a shape that spans just the strips' two axes. */
   readonly outline?: Outline;
   /** If set, most of the rows that lie outside it are left out. */

@@ -1,8 +1,9 @@
 import { fetchStretch, ROWS_PER_LINE, unread } from "../../shared/data/columns/fetch.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
+import { listNear } from "./windows.ts";
 
-/** Windows are handled in blocks that are small enough to have tight bounds, and to be swept quickly. */
-export const WINDOWS_PER_BLOCK = 256;
+/** So many windows are swept at once. They follow each other in a run's order, and so cross few strips. */
+export const WINDOWS_PER_STEP = 256;
 
 const MOST_ROWS_FETCHED = 8 * ROWS_PER_LINE;
 /**
@@ -10,8 +11,8 @@ const MOST_ROWS_FETCHED = 8 * ROWS_PER_LINE;
  */
 const DENSE_ROWS = 200;
 
-const near = new Int32Array(WINDOWS_PER_BLOCK + 1);
-const firstStrips = new Int32Array(WINDOWS_PER_BLOCK);
+const near = new Int32Array(WINDOWS_PER_STEP + 1);
+const firstStrips = new Int32Array(WINDOWS_PER_STEP);
 
 /**
  * Where some windows begin in a run: one *search* for each strip that a window crosses.
@@ -28,26 +29,28 @@ class Searches {
   private going = new Int32Array(0);
 
   /**
-   * Lists the searches for the windows from `from` on, and returns the first window that it had no room for. `xDown`
-   * and `xUp` shift the windows' ends along the strips. `ranges` has the yLow, yHigh, xLow and xHigh of at most a block
-   * of windows. The run must have rows.
+   * Lists the searches for a step's windows from `from` on, and returns the first window that it did not take. `ranges`
+   * has the yLow, yHigh, xLow and xHigh of each window.
    */
-  list(strips: Strips, ranges: Float64Array, from: number, xDown: number, xUp: number): number {
-    this.makeRoom(2 * WINDOWS_PER_BLOCK + strips.yLows.length + 3);
-    const nearCount = listNear(strips, ranges, from, xDown, xUp);
+  list(strips: Strips, ranges: Float64Array, from: number): number {
+    const to = Math.min(from + WINDOWS_PER_STEP, ranges.length / 4);
+    const nearCount = listNear(ranges, from, to, strips.bounds, near);
+    this.count = 0;
+    if (nearCount === 0) return to;
+    this.makeRoom(2 * WINDOWS_PER_STEP + strips.yLows.length + 3);
     for (let i = 0; i < nearCount; i++) firstStrips[i] = strips.stripFrom(ranges[4 * near[i]]);
     const taken = this.crossStrips(strips, ranges, nearCount);
     const isFetched = this.fetchIfDense(strips);
-    this.findPlaces(strips, ranges, xDown);
-    if (!isFetched) this.fetchRows(strips, ranges, xUp);
-    return taken < nearCount ? near[taken] : ranges.length / 4;
+    this.findPlaces(strips, ranges);
+    if (!isFetched) this.fetchRows(strips, ranges);
+    return taken < nearCount ? near[taken] : to;
   }
 
   private crossStrips({ yLows, rowsEach, xs }: Strips, ranges: Float64Array, nearCount: number): number {
     const { windows, places, ends } = this;
     let count = 0;
     let i = 0;
-    for (; i < nearCount && count < 2 * WINDOWS_PER_BLOCK; i++) {
+    for (; i < nearCount && count < 2 * WINDOWS_PER_STEP; i++) {
       const yHigh = ranges[4 * near[i] + 1];
       for (let strip = firstStrips[i]; strip < yLows.length && yLows[strip] <= yHigh; strip++) {
         windows[count] = near[i];
@@ -74,15 +77,15 @@ class Searches {
   }
 
   /** Runs the binary searches, four at a time. The last strip is searched as if copies of its last row filled it up. */
-  private findPlaces({ xs, rowsEach }: Strips, ranges: Float64Array, xDown: number): void {
+  private findPlaces({ xs, rowsEach }: Strips, ranges: Float64Array): void {
     const { windows, places, ends, count } = this;
     const last = xs.length - 1;
     for (let i = count; i < count + 3; i++) windows[i] = places[i] = 0;
     for (let i = 0; i < count; i += 4) {
-      const xA = ranges[4 * windows[i] + 2] + xDown;
-      const xB = ranges[4 * windows[i + 1] + 2] + xDown;
-      const xC = ranges[4 * windows[i + 2] + 2] + xDown;
-      const xD = ranges[4 * windows[i + 3] + 2] + xDown;
+      const xA = ranges[4 * windows[i] + 2];
+      const xB = ranges[4 * windows[i + 1] + 2];
+      const xC = ranges[4 * windows[i + 2] + 2];
+      const xD = ranges[4 * windows[i + 3] + 2];
       let a = places[i] - 1;
       let b = places[i + 1] - 1;
       let c = places[i + 2] - 1;
@@ -105,7 +108,7 @@ class Searches {
   /**
    * Brings the first rows of every search into the cache together, where a scan would wait for one line after another.
    */
-  private fetchRows({ xs, ys }: Strips, ranges: Float64Array, xUp: number): void {
+  private fetchRows({ xs, ys }: Strips, ranges: Float64Array): void {
     const { windows, places, going } = this;
     const last = xs.length - 1;
     let sum = 0;
@@ -118,7 +121,7 @@ class Searches {
         const place = Math.min(places[search] + ahead, last);
         sum += ys[place];
         going[kept] = search;
-        kept += +(xs[place] <= ranges[4 * windows[search] + 3] + xUp);
+        kept += +(xs[place] <= ranges[4 * windows[search] + 3]);
       }
       count = kept;
     }
@@ -132,22 +135,6 @@ class Searches {
     this.ends = new Int32Array(2 * count);
     this.going = new Int32Array(2 * count);
   }
-}
-
-function listNear(strips: Strips, ranges: Float64Array, from: number, xDown: number, xUp: number): number {
-  const { yLows, yHighs, xLow, xHigh } = strips;
-  const yLow = yLows[0];
-  const yHigh = yHighs[yHighs.length - 1];
-  let count = 0;
-  for (let i = from, at = 4 * from; at < ranges.length; i++, at += 4) {
-    near[count] = i;
-    count +=
-      +(ranges[at] <= yHigh) &
-      +(ranges[at + 1] >= yLow) &
-      +(ranges[at + 2] + xDown <= xHigh) &
-      +(ranges[at + 3] + xUp >= xLow);
-  }
-  return count;
 }
 
 /** One list serves the whole process, so whoever fills it must be done with it before any wait. */

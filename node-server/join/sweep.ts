@@ -11,11 +11,11 @@
  * The shapes then decide which candidates match; see `matcher.ts`.
  */
 
-import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/compute/shapes/neighbourhood.ts";
-import { denseStrips, sweepDensely } from "./dense-sweep.ts";
+import { sweepDensely } from "./dense-sweep.ts";
+import { searchGrid } from "./grid-search.ts";
 import type { Ring } from "./ring.ts";
-import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search, type Shift } from "./search.ts";
-import { searches } from "./searches.ts";
+import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search } from "./search.ts";
+import { searches, WINDOWS_PER_STEP } from "./searches.ts";
 import { searchTree } from "./tree-search.ts";
 import type { Windows } from "./windows.ts";
 
@@ -24,54 +24,25 @@ const storedRows = new Int32Array(PAIR_CAPACITY);
 
 /** The kernels gain only on rows that they scan, so they follow a step whose searches passed more than this each. */
 const CROWDED_ROWS = 4;
+const LEAST_TELLING_WINDOWS = 16;
 
-const UNSHIFTED: readonly Shift[] = [[0, 0]];
-
-/**
- * Lists, step by step, each stored row that lies in a window, once for each window. Yields the share that is done.
- */
-export function* sweep(search: Search): Generator<number> {
-  const { probe, strips, ring, effort } = search;
-  if (strips.xs.length === 0) return;
-  const { blocks, across } = probe;
-  let isCrowded = false;
-  for (let block = 0; block < blocks.length; block++) {
-    const windows = blocks[block];
-    const { bounds } = windows;
-    if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) continue;
-    for (const shift of shiftsFor(across[1], bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
-      for (let from = 0, next = 0; from < windows.rows.length; from = next) {
-        const { searches: searchesBefore, candidates: candidatesBefore } = effort;
-        const dense = isCrowded && denseStrips(windows, shift, strips);
-        if (search.tree) next = searchTree(windows, from, shift, search, search.tree);
-        else if (ring && Number.isFinite(shift[0])) next = sweepRing(windows, from, shift, search, ring);
-        else if (dense) next = sweepDensely(windows, from, shift, search, dense);
-        else next = sweepBoxes(windows, from, shift, search);
-        isCrowded = effort.candidates - candidatesBefore > CROWDED_ROWS * (effort.searches - searchesBefore);
-        search.windows = next - from;
-        yield block / blocks.length;
-      }
-    }
-  }
+/** One step, from the window at `from` on, in the way that suits it. Returns where the next begins. */
+export function sweep(windows: Windows, from: number, search: Search): number {
+  const { tree, ring, effort } = search;
+  if (tree) return searchTree(windows, from, search, tree);
+  if (ring && windows.shift?.[1] !== Infinity) return sweepRing(windows, from, search, ring);
+  if (from === 0 && searchGrid(windows, search)) return windows.rows.length;
+  const { searches: searchesBefore, candidates: candidatesBefore } = effort;
+  const next = (search.isCrowded && sweepDensely(windows, from, search)) || sweepBoxes(windows, from, search);
+  if (next - from >= LEAST_TELLING_WINDOWS)
+    search.isCrowded = effort.candidates - candidatesBefore > CROWDED_ROWS * (effort.searches - searchesBefore);
+  return next;
 }
 
-/** Each way to lay windows within low..high over rows within least..most. A longitude has one for each turn of 360. */
-function shiftsFor(axis: Axis, low: number, high: number, least: number, most: number): readonly Shift[] {
-  if (!axis.longitude) return low > most || high < least ? [] : UNSHIFTED;
-  const slack = (turn: number): number => Math.abs(turn) * ROUNDING_SLACK;
-  return (
-    turnsBetween(low, high, least, most)?.map((turn) => [turn - slack(turn), turn + slack(turn)]) ?? [
-      [-Infinity, Infinity],
-    ]
-  );
-}
-
-/** One step, from the window at `from` on. Returns where the next begins. */
-function sweepBoxes({ rows, ranges }: Windows, from: number, xShift: Shift, search: Search): number {
+function sweepBoxes({ rows, ranges }: Windows, from: number, search: Search): number {
   const { strips, effort } = search;
   const { xs, ys } = strips;
-  const xUp = xShift[1];
-  let next = searches.list(strips, ranges, from, xShift[0], xUp);
+  let next = searches.list(strips, ranges, from);
   const { windows, places, ends, count: listed } = searches;
   let count = 0;
   let passed = 0;
@@ -84,7 +55,7 @@ function sweepBoxes({ rows, ranges }: Windows, from: number, xShift: Shift, sear
     }
     const yLow = ranges[4 * window];
     const yHigh = ranges[4 * window + 1];
-    const xHigh = ranges[4 * window + 3] + xUp;
+    const xHigh = ranges[4 * window + 3];
     const row = rows[window];
     const end = ends[i];
     let place = places[i];
@@ -107,29 +78,29 @@ function sweepBoxes({ rows, ranges }: Windows, from: number, xShift: Shift, sear
 }
 
 /** As `sweepBoxes`, but within a window it follows the ring's outline, and jumps over its hole. */
-function sweepRing(windows: Windows, from: number, xShift: Shift, search: Search, ring: Ring): number {
+function sweepRing(windows: Windows, from: number, search: Search, ring: Ring): number {
   const { strips } = search;
   const { rows, ranges, centres } = windows;
-  const { xs, yLows, yHighs, rowsEach } = strips;
+  const { xs, yLows, yHighs, rowsEach, bounds } = strips;
   const { ends } = ring;
-  const xDown = xShift[0];
-  const xUp = xShift[1];
+  const [xDown, xUp] = windows.shift ?? [0, 0];
+  const to = Math.min(rows.length, from + WINDOWS_PER_STEP);
   let count = 0;
   let searched = 0;
   let i = from;
-  for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
+  for (let blocks = 0; i < to && blocks < BLOCKS_PER_STEP; i++) {
     const xLeast = ranges[4 * i + 2];
     const xMost = ranges[4 * i + 3];
-    if (xLeast + xDown > strips.xHigh || xMost + xUp < strips.xLow) continue;
+    if (xLeast > bounds[3] || xMost < bounds[2]) continue;
     const row = rows[i];
     const yHigh = ranges[4 * i + 1];
     for (let strip = strips.stripFrom(ranges[4 * i]); strip < yLows.length && yLows[strip] <= yHigh; strip++) {
       ring.cut(centres[2 * i + 1], centres[2 * i], yLows[strip], yHighs[strip]);
-      const xHigh = Math.min(ends[1], xMost) + xUp;
+      const xHigh = Math.min(ends[1] + xUp, xMost);
       const holeLow = ends[2] + xUp;
       const holeHigh = ends[3] + xDown;
       const end = Math.min((strip + 1) * rowsEach, xs.length);
-      let place = strips.placeFrom(Math.max(ends[0], xLeast) + xDown, strip * rowsEach, end);
+      let place = strips.placeFrom(Math.max(ends[0] + xDown, xLeast), strip * rowsEach, end);
       searched++;
       for (; place < end && xs[place] <= xHigh; place++) {
         if (xs[place] >= holeLow && xs[place] < holeHigh) {

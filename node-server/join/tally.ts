@@ -18,8 +18,6 @@ export interface Touched {
 /** Sums up pairs for the rows of one run. No hashing, and no keys. */
 export abstract class Tally implements Collector {
   readonly states: States;
-  protected touched: Int32Array = NO_ROWS;
-  protected touchedCount = 0;
   protected rows = 0;
 
   constructor(
@@ -66,26 +64,29 @@ export class DenseTally extends Tally {
   }
 
   takeTouched(): Touched {
-    const rows = this.touched.subarray(0, this.touchedCount);
-    this.touchedCount = 0;
+    const { cells, width } = this.states;
+    const touched = slabInts(cells.length / width);
+    let count = 0;
+    for (let row = 0; row < touched.length; row++) if (cells[row * width] !== 0) touched[count++] = row;
+    const rows = touched.subarray(0, count);
     return { rows, groups: rows };
   }
 
   protected countPairs(rows: Int32Array, count: number): Int32Array {
-    if (this.touched.length <= this.rows) {
-      this.states.cells = slabDoubles(this.rows * this.states.width);
-      this.touched = slabInts(this.rows + 1);
-    }
-    const { cells, width } = this.states;
-    const { touched } = this;
-    let touchedCount = this.touchedCount;
-    for (let i = 0; i < count; i++) {
-      const row = rows[i];
-      touched[touchedCount] = row;
-      touchedCount += +(cells[row * width]++ === 0);
-    }
-    this.touchedCount = touchedCount;
+    const { states } = this;
+    if (states.cells.length === 0) states.cells = slabDoubles(this.rows * states.width);
+    countInto(states, rows, count);
     return rows;
+  }
+}
+
+/** Counts a pair for each of the first `count` groups. A group's pairs mostly follow each other. */
+function countInto({ cells, width }: States, groups: Int32Array, count: number): void {
+  for (let i = 0; i < count; ) {
+    const group = groups[i];
+    const first = i++;
+    while (i < count && groups[i] === group) i++;
+    cells[group * width] += i - first;
   }
 }
 
@@ -96,6 +97,8 @@ let spareGroups: Int32Array | undefined;
 export class SparseTally extends Tally {
   /** Each row's group. An entry counts only if that group's row is this one, so the array is never cleared. */
   private groupOf?: Int32Array;
+  private touched: Int32Array = NO_ROWS;
+  private touchedCount = 0;
 
   takeTouched(): Touched {
     const { touchedCount } = this;
@@ -117,8 +120,8 @@ export class SparseTally extends Tally {
         touched[group] = row;
       }
       blockGroups[i] = group;
-      cells[group * width]++;
     }
+    for (let i = 0; i < count; i++) cells[blockGroups[i] * width]++;
     this.touchedCount = touchedCount;
     return blockGroups;
   }

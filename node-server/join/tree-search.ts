@@ -1,5 +1,6 @@
 import type { KdTree } from "../../shared/data/runs/kd-tree.ts";
-import { BLOCK_PAIRS, BLOCKS_PER_STEP, PAIR_CAPACITY, type Search, type Shift } from "./search.ts";
+import { BLOCK_PAIRS, BLOCKS_PER_STEP, PAIR_CAPACITY, type Search } from "./search.ts";
+import { WINDOWS_PER_STEP } from "./searches.ts";
 import type { Windows } from "./windows.ts";
 
 /** A walk through a tree takes as long as so many searches in strips. */
@@ -9,13 +10,7 @@ const probeRows = new Int32Array(PAIR_CAPACITY);
 const storedRows = new Int32Array(PAIR_CAPACITY);
 
 /** One step, from the window at `from` on, each extended to all the tree's axes. Returns where the next begins. */
-export function searchTree(
-  { rows, ranges }: Windows,
-  from: number,
-  xShift: Shift,
-  search: Search,
-  tree: KdTree,
-): number {
+export function searchTree({ rows, ranges }: Windows, from: number, search: Search, tree: KdTree): number {
   const { probe, effort, onCandidates } = search;
   const { furtherValues, treeAxes } = probe;
   const { starts, followers, boxes, values } = tree;
@@ -23,8 +18,9 @@ export function searchTree(
   const window = new Float64Array(step);
   let count = 0;
   let i = from;
-  for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
-    for (let end = 0; end < 4; end++) window[end] = ranges[4 * i + end] + (end < 2 ? 0 : xShift[end - 2]);
+  const to = Math.min(rows.length, from + WINDOWS_PER_STEP);
+  for (let blocks = 0; i < to && blocks < BLOCKS_PER_STEP; i++) {
+    for (let end = 0; end < 4; end++) window[end] = ranges[4 * i + end];
     treeAxes.fillWindow(window, furtherValues, rows[i]);
     for (let node = 0; node < followers.length; ) {
       let isOutside = 0;

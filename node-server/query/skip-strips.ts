@@ -9,7 +9,8 @@ const LEAST_ROWS = 64;
 
 /** The stretches of a run's strips in which some row may meet the condition. */
 export function stripsWhere(run: Run, { condition, runOrder }: Skipping): Stretch[] {
-  const { yLows, yHighs, xs, xLow, xHigh, rowsEach } = run.stripsAlong(runOrder.sortAxes, runOrder);
+  const { yLows, yHighs, xs, bounds, rowsEach } = run.stripsAlong(runOrder.sortAxes, runOrder);
+  const [, , xLow, xHigh] = bounds;
   const [y, x] = runOrder.sortAxes;
   const readsX = columnsIn(condition).includes(x);
   const [low, high] = [-Infinity, Infinity].map((end) => new Array<number>(runOrder.rank).fill(end));

@@ -105,13 +105,19 @@ export class InPlace implements Collector {
   private count({ cells, width }: States, groups: Int32Array, count: number): Int32Array {
     const isChanged = (this.isChanged ??= borrowFlags(this.rows));
     const { sign } = this;
-    let found = 0;
     for (let i = 0; i < count; i++) {
       const group = groups[i];
-      freshRows[found] = group;
-      cells[group * width] = (oldCounts[found] = cells[group * width]) + sign;
-      found += 1 - isChanged[group];
+      freshRows[i] = group | -isChanged[group];
       isChanged[group] = 1;
+      cells[group * width] = (oldCounts[i] = cells[group * width]) + sign;
+    }
+    let found = 0;
+    for (let i = 0; i < count; i++) {
+      const group = freshRows[i];
+      const old = oldCounts[i];
+      freshRows[found] = group;
+      oldCounts[found] = old;
+      found += 1 + (group >> 31);
     }
     const fresh = slabInts(found);
     fresh.set(freshRows.subarray(0, found));

@@ -1,5 +1,6 @@
 import { offsetAlong } from "./quantity.ts";
 import type { Pairs, Range, Shape, ShapeKind } from "./shape.ts";
+import { dropStruck, struckUnless } from "./strike.ts";
 
 /** `BOX(lo:hi, …)`: a range of offsets along each axis. */
 export const box: ShapeKind = {
@@ -37,14 +38,11 @@ function keepBetween(a: Float64Array, b: Float64Array, range: Range, pairs: Pair
   const { left, right, count } = pairs;
   const low = range[0];
   const high = range[1];
-  let kept = 0;
   for (let i = 0; i < count; i++) {
     const l = left[i];
     const r = right[i];
     const offset = b[r] - a[l];
-    left[kept] = l;
-    right[kept] = r;
-    kept += +(offset >= low) & +(offset <= high);
+    left[i] = struckUnless(+(offset >= low) & +(offset <= high), l);
   }
-  pairs.count = kept;
+  dropStruck(pairs);
 }

@@ -3,6 +3,7 @@ import { boxShape } from "./box.ts";
 import { offsetAlong } from "./quantity.ts";
 import { sectionOf } from "./section.ts";
 import type { Metric, Pairs, Range, Shape, ShapeKind } from "./shape.ts";
+import { dropStruck, struckUnless } from "./strike.ts";
 
 type Coordinates = readonly Float64Array[];
 
@@ -75,7 +76,6 @@ function sumsOver(a: Coordinates, b: Coordinates, squared: boolean): Float64Arra
 
 function keepWithin(a: Coordinates, b: Coordinates, squared: boolean, limit: number, pairs: Pairs): void {
   const { left, right, count } = pairs;
-  let kept = 0;
   for (let i = 0; i < count; i++) {
     const l = left[i];
     const r = right[i];
@@ -84,11 +84,9 @@ function keepWithin(a: Coordinates, b: Coordinates, squared: boolean, limit: num
       const offset = b[axis][r] - a[axis][l];
       sum += squared ? offset * offset : Math.abs(offset);
     }
-    left[kept] = l;
-    right[kept] = r;
-    kept += +(sum <= limit);
+    left[i] = struckUnless(+(sum <= limit), l);
   }
-  pairs.count = kept;
+  dropStruck(pairs);
 }
 
 function keepInPlane(
@@ -99,15 +97,12 @@ function keepInPlane(
   pairs: Pairs,
 ): void {
   const { left, right, count } = pairs;
-  let kept = 0;
   for (let i = 0; i < count; i++) {
     const l = left[i];
     const r = right[i];
     const dx = bx[r] - ax[l];
     const dy = by[r] - ay[l];
-    left[kept] = l;
-    right[kept] = r;
-    kept += +((squared ? dx * dx + dy * dy : Math.abs(dx) + Math.abs(dy)) <= limit);
+    left[i] = struckUnless(+((squared ? dx * dx + dy * dy : Math.abs(dx) + Math.abs(dy)) <= limit), l);
   }
-  pairs.count = kept;
+  dropStruck(pairs);
 }

@@ -8,6 +8,7 @@
 import { blank } from "../../base/workspace.ts";
 import { sectionOf } from "./section.ts";
 import type { Pairs, Section, Shape, ShapeKind } from "./shape.ts";
+import { dropStruck, struckUnless } from "./strike.ts";
 
 export const NOT_A_LATITUDE = "is outside -90..90, and a sphere reads it as a latitude";
 
@@ -142,7 +143,6 @@ function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radi
   let centre = Infinity;
   let cos = 1;
   let slope = 0;
-  let kept = 0;
   for (let i = 0; i < count; i++) {
     const l = left[i];
     const r = right[i];
@@ -163,9 +163,7 @@ function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radi
     if ((match | (+(shrink > 0) & +((dLat2 + (cos2 - tangentError) * dLon2) * shrink > surelyOut))) === 0) {
       match = +(haversine(dLat) + cosine(aLat[l]) * cosine(bLat[r]) * haversine(dLon) <= limit);
     }
-    left[kept] = l;
-    right[kept] = r;
-    kept += match;
+    left[i] = struckUnless(match, l);
   }
-  pairs.count = kept;
+  dropStruck(pairs);
 }

@@ -33,8 +33,7 @@ export function distinctRows(lists: readonly Int32Array[], length: number): Int3
   let count = 0;
   for (const rows of lists) {
     for (let i = 0; i < rows.length; i++) {
-      found[count] = rows[i];
-      count += 1 - seen[rows[i]];
+      if (seen[rows[i]] === 0) found[count++] = rows[i];
       seen[rows[i]] = 1;
     }
   }
@@ -49,10 +48,7 @@ export function placesAmong(rows: Int32Array, wanted: readonly Int32Array[], len
   for (const own of wanted) for (let i = 0; i < own.length; i++) isWanted[own[i]] = 1;
   const places = slabInts(rows.length + 1);
   let count = 0;
-  for (let i = 0; i < rows.length; i++) {
-    places[count] = i;
-    count += isWanted[rows[i]];
-  }
+  for (let i = 0; i < rows.length; i++) if (isWanted[rows[i]] === 1) places[count++] = i;
   returnFlags(isWanted, length, wanted);
   return places.subarray(0, count);
 }

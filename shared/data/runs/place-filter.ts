@@ -2,6 +2,8 @@ const pair = new Float64Array(2);
 const words = new Int32Array(pair.buffer);
 
 const BITS_PER_ROW = 12;
+const ROWS_AT_ONCE = 1024;
+const scratch = new Int32Array(ROWS_AT_ONCE);
 
 /** Equal places hash alike, with 0 equal to −0. */
 export function hashOfPlace(y: number, x: number): number {
@@ -22,9 +24,10 @@ export class PlaceFilter {
   constructor(ys: Float64Array, xs: Float64Array) {
     const cells = new Int32Array(2 ** Math.ceil(Math.log2(1 + (xs.length * BITS_PER_ROW) / 32)));
     const mask = cells.length - 1;
-    for (let row = 0; row < xs.length; row++) {
-      const hash = hashOfPlace(ys[row], xs[row]);
-      cells[hash & mask] |= bitsOf(hash);
+    for (let from = 0; from < xs.length; from += ROWS_AT_ONCE) {
+      const count = Math.min(ROWS_AT_ONCE, xs.length - from);
+      for (let i = 0; i < count; i++) scratch[i] = hashOfPlace(ys[from + i], xs[from + i]);
+      for (let i = 0; i < count; i++) cells[scratch[i] & mask] |= bitsOf(scratch[i]);
     }
     this.cells = cells;
   }
@@ -39,11 +42,11 @@ export class PlaceFilter {
   sift(hashes: Int32Array, from: number, to: number, passed: Int32Array): number {
     const { cells } = this;
     const mask = cells.length - 1;
+    for (let i = from; i < to; i++) passed[i - from] = cells[hashes[i] & mask];
     let count = 0;
     for (let i = from; i < to; i++) {
       const bits = bitsOf(hashes[i]);
-      passed[count] = i;
-      count += +((cells[hashes[i] & mask] & bits) === bits);
+      if ((passed[i - from] & bits) === bits) passed[count++] = i;
     }
     return count;
   }

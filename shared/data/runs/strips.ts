@@ -12,8 +12,8 @@ export class Strips {
   readonly rowsEach: number;
   readonly yLows: Float64Array;
   readonly yHighs: Float64Array;
-  readonly xLow: number;
-  readonly xHigh: number;
+  /** The least and the greatest y, and the same for x. */
+  readonly bounds: readonly number[];
 
   private constructor(
     readonly axes: SortAxes,
@@ -40,8 +40,7 @@ export class Strips {
       xLow = Math.min(xLow, xs[from]);
       xHigh = Math.max(xHigh, xs[to - 1]);
     }
-    this.xLow = xLow;
-    this.xHigh = xHigh;
+    this.bounds = [this.yLows.at(0) ?? Infinity, this.yHighs.at(-1) ?? -Infinity, xLow, xHigh];
   }
 
   /**
@@ -70,6 +69,14 @@ export class Strips {
       length -= half;
     }
     return low + +(yHighs[low] < y);
+  }
+
+  /** The first of the strips that lie between `yLow` and `yHigh`, and the one after the last. */
+  crossing(yLow: number, yHigh: number): [first: number, end: number] {
+    const first = this.stripFrom(yLow);
+    let end = first;
+    while (end < this.yLows.length && this.yLows[end] <= yHigh) end++;
+    return [first, end];
   }
 
   /** The first place from `from` on whose x is at least `x`, or `to` if there is none before it. */

@@ -48,13 +48,14 @@ export class Job {
     node: number,
     method: Name,
     request: RequestOf<NodeApi[Name]>,
+    /** False for a call that mostly waits, which more nodes would not shorten. */
+    isTraced = method !== "seal",
   ): Promise<ReplyOf<NodeApi[Name]>> {
     this.checkAlive();
     this.called.add(node);
     this.callCount++;
     const reply = this.members.rpc.call(this.addresses[node], method, request, this.id);
-    // A seal is not traced as parallel work: every node waits for its own disk, so more nodes would not shorten it.
-    return method === "seal" ? reply : this.trace.time(reply);
+    return isTraced ? this.trace.time(reply) : reply;
   }
 
   /** Waits for something other than a node, such as a client's next rows, but no longer than the job can go on. */
@@ -91,10 +92,20 @@ export class Job {
     return Promise.all(this.addresses.map((_, node) => this.call(node, method, request)));
   }
 
-  /** Has each node merge what was delivered to it. With `seals` all nodes also seal, which may save a round trip. */
-  async merge(byNode: ReadonlyMap<number, readonly Merge[]>, seals: boolean): Promise<MergeReply[]> {
-    if (!seals) return this.callEach("merge", byNode, (merges) => ({ merges, seals: false }));
-    const calls = this.addresses.map((_, node) => this.call(node, "merge", { merges: byNode.get(node) ?? [], seals }));
+  /**
+   * Has each node merge what was delivered to it. With `seals` all nodes also seal, which may save a round trip. If the
+   * joins are still under way, `senders` has for each node how many others it must hear from first.
+   */
+  async merge(
+    byNode: ReadonlyMap<number, readonly Merge[]>,
+    seals: boolean,
+    senders?: readonly number[],
+  ): Promise<MergeReply[]> {
+    const calls = this.addresses.flatMap((_, node) => {
+      const request = { merges: byNode.get(node) ?? [], senders: senders?.[node] ?? 0, seals };
+      return seals || byNode.has(node) || request.senders > 0 ? this.call(node, "merge", request, !senders) : [];
+    });
+    if (!seals) return Promise.all(calls);
     const { callCount } = this;
     const replies = await Promise.all(calls);
     this.noteSeals(

@@ -9,7 +9,7 @@ export { type ChunkDelta, chunkDeltasOf, type Delta, type HeldDelta, type Stored
 export type { JoinRound, Slot } from "./round/pairs.ts";
 export { planRound } from "./round/plan-round.ts";
 export { Round } from "./round/round.ts";
-export { mergeAggregations, runRound } from "./round/run-round.ts";
+export { mergeAggregations, runAndMerge, runRound } from "./round/run-round.ts";
 export { heldSlicesOf, rowsInStep, slicesOf } from "./round/slices.ts";
 export { isInPartition } from "./scan/partitions.ts";
 export {

@@ -14,6 +14,7 @@ import { type DurableRuns, Run, serveExcerpts } from "../storage/index.ts";
 import {
   countPairs,
   emitChanges,
+  lastDeliveries,
   lookup,
   mergeDeliveries,
   pendingOf,
@@ -46,9 +47,10 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     lookup: (request, job) => jobs.get(job).timed("lookup", () => lookup(request, storesFor(job))),
     join: (request, job) => (pendingOf(jobs.get(job)).joining = runJoinRound(request, storesFor(job))),
     countPairs: (request, job) => countPairs(request, storesFor(job)),
-    async merge({ merges, seals }, id) {
+    async merge({ merges, senders, seals }, id) {
       const job = jobs.get(id);
       await job.whileAlive(pendingOf(job).joining);
+      await lastDeliveries(senders, job);
       const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
       return seals ? { ...reply, seal: await seal(job) } : reply;
     },
@@ -101,7 +103,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     fetchIntact: (ids) => runs.serveIntact(ids),
     fetchExcerpts: (request, job) => serveExcerpts(request, runs, jobs.get(job)),
     fetchCopies: (ids, job) => copies.serve(ids, jobs.get(job)),
-    deliver: (deliveries, job) => receive(deliveries, jobs.get(job)),
+    deliver: ({ deliveries, isAwaited }, job) => receive(deliveries, isAwaited, jobs.get(job)),
   };
 }
 

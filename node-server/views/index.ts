@@ -9,7 +9,7 @@ export { lookup } from "./batch/lookup.ts";
 export { mergeDeliveries } from "./batch/merge.ts";
 export { rewriteChunks } from "./batch/rewrite.ts";
 export { AggregationSink } from "./flow/aggregation-sink.ts";
-export { areFull, deliverFrom, receive } from "./flow/deliver.ts";
+export { areFull, deliverFrom, lastDeliveries, receive } from "./flow/deliver.ts";
 export { pendingOf } from "./flow/pending.ts";
 export { AnchoredRows, type RowStates } from "./states/anchored-rows.ts";
 export { bucketRows } from "./states/bucket-rows.ts";

@@ -98,7 +98,8 @@ test.each(Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 40 : 8)
       const probe = matcher.probe(tables[side], side, allRows(tables[side].length));
       const found = [];
       const collector = { add: (_, __, own) => found.push(...numbersOf(own)) };
-      Array.from(matcher.match(probe, { run: new Run(1, tables[1 - side], NO_ROWS), start: 0, dead: null }, collector));
+      const live = { run: new Run(1, tables[1 - side], NO_ROWS), start: 0, dead: null };
+      Array.from(matcher.match(probe, matcher.reaching(probe, [live]), live, collector));
       expect(Int32Array.from(found).sort()).toEqual(Int32Array.from(numbersOf(pairs)).sort());
     }
     if (size > 0) expect(scans).toHaveBeenCalled();

@@ -32,6 +32,8 @@ export class NodeWork {
   readonly excerpts = new Map<Slot, Box[]>();
   readonly adopted: SizedChunk[] = [];
   readonly copies: NewCopy[] = [];
+  /** The other nodes that are the homes of view chunks for which it may find pairs. */
+  readonly homesFed = new Set<number>();
   /** The node's joins, each with the slots of its operands. */
   readonly joins: { readonly work: JoinWork; readonly slots: readonly Slot[]; readonly into?: AnchoredEnd | Outlet }[] =
     [];
@@ -72,7 +74,8 @@ export class NodeWork {
     };
   }
 
-  toRequest(): JoinRequest {
+  /** With `isAwaited`, the homes that it feeds wait for it, and not for the coordinator. */
+  toRequest(isAwaited = false): JoinRequest {
     const chunkDeltas = [...this.chunkDeltas].flatMap(({ chunkDelta, home }) =>
       chunkDelta ? [{ chunkDelta, durable: home === this.node }] : [],
     );
@@ -87,7 +90,8 @@ export class NodeWork {
       "held" in delta ? [] : packBorders(delta, own, this.columnsOf(delta.chunks)),
     );
     const joins = this.joins.flatMap(({ work, into }) => (into ? [{ work, into }] : []));
-    return { deltas, borders, supplies: this.supplies, adopted: this.adopted, copies: this.copies, joins };
+    const { supplies, adopted, copies } = this;
+    return { deltas, borders, supplies, adopted, copies, joins, awaitedBy: isAwaited ? [...this.homesFed] : [] };
   }
 
   private columnsOf({ array }: ChunkSet): number[] {
@@ -133,8 +137,10 @@ export function workByNode(round: Round): Map<number, NodeWork> {
     }
     for (const [node, pairs] of groupBy(join.pairs, (pair) => pair.node)) {
       const nodeWork = workOn(node);
-      nodeWork.joins.push({ ...workOf(join, pairs, copies), into: join.into });
+      const { work, slots } = workOf(join, pairs, copies);
+      nodeWork.joins.push({ work, slots, into: join.into });
       for (const pair of pairs) nodeWork.supply(pair);
+      for (const { target } of work.operands) if (target && target.home !== node) nodeWork.homesFed.add(target.home);
     }
   }
   return byNode;

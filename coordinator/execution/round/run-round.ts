@@ -10,9 +10,37 @@ import type { Slot } from "./pairs.ts";
 import { type NodeWork, workByNode } from "./requests.ts";
 import type { Round } from "./round.ts";
 
-/** Carries out a planned round: the nodes store its chunk deltas, join, and deliver their results. */
-export async function runRound(round: Round): Promise<void> {
+/** How the homes of an aggregation are to merge. */
+export interface Merging {
+  readonly aggregation: Aggregation;
+  readonly how: Merge["how"];
+}
+
+/**
+ * Runs a round, and has the homes merge its results. If all of those are anchored, each home knows which nodes feed it,
+ * so its merge is sent along with the joins. If `mayBeLast`, nothing else is likely to come before the commit.
+ */
+export function runAndMerge(
+  round: Round,
+  merges: readonly Merging[],
+  mayBeLast: boolean,
+): { joined: Promise<void>; merged: Promise<MergeReply[]> } {
+  const { transaction } = round;
   const byNode = workByNode(round);
+  const isAlong = merges.every(({ aggregation }) => aggregation.kind === "anchored");
+  const joined = runRound(round, byNode, isAlong);
+  const senders = new Array<number>(transaction.job.nodeCount).fill(0);
+  for (const { homesFed } of byNode.values()) for (const home of homesFed) senders[home]++;
+  const merge = (): Promise<MergeReply[]> =>
+    mergeAggregations(transaction, merges, round, mayBeLast, isAlong ? senders : undefined);
+  const merged = isAlong ? merge() : joined.then(merge);
+  // The caller sees the first failure, which may be the cause of the other.
+  for (const step of [joined, merged]) step.catch(() => undefined);
+  return { joined, merged };
+}
+
+/** Carries out a planned round: the nodes store its chunk deltas, join, and deliver their results. */
+export async function runRound(round: Round, byNode = workByNode(round), isAwaited = false): Promise<void> {
   const { job, profile, context } = round.transaction;
   const { ledger } = profile;
   const isBuild = round.joins.some(({ probing }) => probing === "all");
@@ -21,7 +49,7 @@ export async function runRound(round: Round): Promise<void> {
   if (!isBuild) expectRound(ledger, round, byNode);
   const storedRows = [...round.slots.values()].flatMap(({ chunkDelta }) => chunkDelta?.run.rows ?? []);
   job.trace.fork([...round.pairs.map(({ work }) => work), ...storedRows]);
-  const joining = job.callEach("join", byNode, (nodeWork) => nodeWork.toRequest());
+  const joining = job.callEach("join", byNode, (nodeWork) => nodeWork.toRequest(isAwaited));
   if (round.isBatch) job.expectBusy(expectedMs().map((ms, node) => ms - beforeMs[node]));
   const replies = await joining;
   noteReplicas(round, byNode);
@@ -64,9 +92,10 @@ export function noteReplicas({ transaction }: Round, byNode: ReadonlyMap<number,
  */
 export function mergeAggregations(
   transaction: Transaction,
-  merges: readonly { readonly aggregation: Aggregation; readonly how: Merge["how"] }[],
+  merges: readonly Merging[],
   round?: Round,
   mayBeLast = false,
+  senders?: readonly number[],
 ): Promise<MergeReply[]> {
   const byNode = new Map<number, Merge[]>();
   for (const { aggregation, how } of merges) {
@@ -81,5 +110,5 @@ export function mergeAggregations(
   }
   // With no mirrors to copy to, a merge that may be the writer's last call seals too.
   const { snapshot, job } = transaction;
-  return job.merge(byNode, mayBeLast && snapshot.isWriter && mirrorCount(snapshot) === 0);
+  return job.merge(byNode, mayBeLast && snapshot.isWriter && mirrorCount(snapshot) === 0, senders);
 }

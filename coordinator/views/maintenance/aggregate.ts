@@ -1,7 +1,7 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
-import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import { mergeAggregations, type PartFilter, type Round, roundsOf, runRound, scanFeed } from "../../execution/index.ts";
+import type { MergeReply, Sign } from "../../../shared/wire/protocol/messages.ts";
+import { mergeAggregations, type PartFilter, roundsOf, runAndMerge, scanFeed } from "../../execution/index.ts";
 import { type Aggregation, type Feed, isOnNodes } from "../../sql/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 import { aggregationEnd, anchoredEnd } from "./outlets.ts";
@@ -27,20 +27,20 @@ export async function aggregateInto(
   const merges = [{ aggregation, how: repairing ? "repairing" : "plain" } as const];
   const { source } = feed;
   let updated = 0;
-  const merge = async (round?: Round): Promise<void> => {
-    updated += sumOf(await mergeAggregations(transaction, merges, round), (reply) => reply.rowsUpdated);
-  };
+  const count = (replies: readonly MergeReply[]): number => (updated += sumOf(replies, (reply) => reply.rowsUpdated));
   if (aggregation.kind === "anchored" && source.kind === "pairs") {
     const how = { probing: repairing ? "stale" : "all", into: anchoredEnd(aggregation, sign) } as const;
     for (const round of roundsOf(transaction, source.join, how, parts)) {
-      await runRound(round);
-      await merge(round);
+      const { joined, merged } = runAndMerge(round, merges, repairing ?? false);
+      await joined;
+      count(await merged);
     }
   } else if (aggregation.kind === "grouped" && isOnNodes(feed)) {
     const end = aggregationEnd(transaction.snapshot, aggregation, sign);
     const buckets = end.buckets.map((bucket, id) => (isWanted(id) ? bucket : null));
     try {
-      for await (const _ of scanFeed(transaction, feed, { ...end, buckets, repairing }, parts)) await merge();
+      for await (const _ of scanFeed(transaction, feed, { ...end, buckets, repairing }, parts))
+        count(await mergeAggregations(transaction, merges));
     } catch (error) {
       blaming(`in ${aggregation.owner}`)(error);
     }

@@ -59,6 +59,7 @@ export async function addViewChunks(
     borders: [],
     supplies: { columns: [], chunks: [], excerpts: [] },
     adopted: [],
+    awaitedBy: [],
     joins: [],
   };
   await job.callEach("join", byHome, (copies) => ({ ...noWork, copies }));

@@ -20,11 +20,9 @@ import {
   chunkDeltasOf,
   type Delta,
   type HeldDelta,
-  type JoinRound,
-  mergeAggregations,
   planRound,
   Round,
-  runRound,
+  runAndMerge,
   type Slot,
   slicesOf,
 } from "../../execution/index.ts";
@@ -34,9 +32,6 @@ import { checkGrowth, checkNewPairs } from "./growth.ts";
 import { takeDelta } from "./materialisation-delta.ts";
 import { intoDraft, intoStage, outletsOf } from "./outlets.ts";
 import { repairAggregation } from "./repair.ts";
-
-/** In a larger round the messages' time does not count. */
-const MOST_SHORT_ROWS = 8192;
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. */
 export async function applyDeltas(
@@ -99,16 +94,23 @@ class Propagation {
     }
   }
 
-  /** The join does not wait for the lookups, which can only fail it. In a short round, the merge is sent along too. */
+  /** The join does not wait for the lookups, which can only fail it. */
   private async carryOut(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
-    const { aggregations } = level;
-    const joining = this.join(round);
-    const merging = isShortRound(round, level) ? this.merge(aggregations, round, isLast) : undefined;
-    for (const step of [joining, merging]) step?.catch(() => undefined);
-    // The first failure counts, as it may be the cause of the later ones.
+    const { snapshot, writes, profile } = this.transaction;
+    const merges = level.aggregations.map((aggregation) => {
+      const isWatched = outletsOf(snapshot, aggregation.id).length > 0;
+      return { aggregation, how: isWatched ? "watched" : "plain" } as const;
+    });
+    const { joined, merged } = runAndMerge(round, merges, isLast && merges.every(({ how }) => how === "plain"));
     await Promise.all(checks);
-    await joining;
-    return merging ?? this.merge(aggregations, round, isLast && aggregations.length > 0);
+    await joined;
+    for (const { chunks, chunk, chunkDelta, home } of round.slots.values()) {
+      if (chunkDelta) writes.putChunk(chunks, { ...chunk, home, runs: [...chunk.runs, chunkDelta.run] });
+      else if (home !== chunk.home) writes.putChunk(chunks, { ...chunk, home });
+    }
+    profile.chunksMoved += movesIn(round);
+    profile.stopwatch.lap("transfer");
+    return merged;
   }
 
   private async takeDeltas(materialisations: Level["materialisations"]): Promise<Delta[]> {
@@ -143,26 +145,6 @@ class Propagation {
     planRound(round);
     stopwatch.lap("plan");
     return round;
-  }
-
-  private async join(round: Round): Promise<void> {
-    const { writes, profile } = this.transaction;
-    await runRound(round);
-    for (const { chunks, chunk, chunkDelta, home } of round.slots.values()) {
-      if (chunkDelta) writes.putChunk(chunks, { ...chunk, home, runs: [...chunk.runs, chunkDelta.run] });
-      else if (home !== chunk.home) writes.putChunk(chunks, { ...chunk, home });
-    }
-    profile.chunksMoved += movesIn(round);
-    profile.stopwatch.lap("transfer");
-  }
-
-  private merge(aggregations: readonly Aggregation[], round: Round, mayBeLast: boolean): Promise<MergeReply[]> {
-    const { transaction } = this;
-    const merges = aggregations.map((aggregation) => {
-      const isWatched = outletsOf(transaction.snapshot, aggregation.id).length > 0;
-      return { aggregation, how: isWatched ? "watched" : "plain" } as const;
-    });
-    return mergeAggregations(transaction, merges, round, mayBeLast && merges.every(({ how }) => how === "plain"));
   }
 
   private async repair(aggregations: readonly Aggregation[], replies: readonly MergeReply[]): Promise<void> {
@@ -208,23 +190,6 @@ function addJoin(round: Round, { stage, feedIndex, join }: Level["joins"][number
   if (round.joins.at(-1)?.pairs.length === 0) return;
   draft.addingJob = job;
   writes.onCommit(() => (draft.addingJob = undefined));
-}
-
-/**
- * Whether the round is small, and leaves all its results on the nodes that find them. A node then needs nothing more to
- * merge, so the join and the merge are sent at once.
- */
-function isShortRound({ slots, joins }: Round, { aggregations }: Level): boolean {
-  const staysPut = ({ pairs, targets }: JoinRound): boolean =>
-    pairs.every(({ probe, stored, node }) =>
-      [probe, stored].every((slot) => (targets.get(slot)?.home ?? node) === node),
-    );
-  return (
-    sumOf(slots.values(), ({ chunkDelta }) => (chunkDelta ? chunkDelta.run.rows + chunkDelta.run.tombstones : 0)) <=
-      MOST_SHORT_ROWS &&
-    aggregations.every(({ kind }) => kind === "anchored") &&
-    joins.every(staysPut)
-  );
 }
 
 /**

@@ -56,7 +56,7 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
       await job.timed("join", () => deliverAmid(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`)));
   }
   const sizes = joins.map((join) => join.finish());
-  await deliverFrom(outboxes, job);
+  await deliverFrom(outboxes, job, request.awaitedBy);
   for (const chunks of adoptedLater) {
     const loaded = await runs.load(chunks, job);
     const groups = chunks.map((chunk) => chunk.runs.map(loaded));

@@ -36,23 +36,38 @@ export function areFull(outboxes: readonly Outbox[], job: Job): boolean {
   return bytes >= job.budget.stepBytes;
 }
 
-/** Empties the outboxes, and sends each node its partial results in one message. */
-export async function deliverFrom(outboxes: readonly Outbox[], job: Job): Promise<void> {
+/** Empties the outboxes, and sends each node its partial results in one message. Those that are `awaiting` all get one. */
+export async function deliverFrom(
+  outboxes: readonly Outbox[],
+  job: Job,
+  awaiting: readonly number[] = [],
+): Promise<void> {
   const shipments = outboxes.flatMap((outbox) => outbox.ship());
-  const sending = [...groupBy(shipments, ({ node }) => node)].map(([node, own]) => {
-    const deliveries = own.map(({ delivery }) => delivery);
-    return node === job.self ? receive(deliveries, job) : job.call(node, "deliver", deliveries);
+  const byNode = groupBy(shipments, ({ node }) => node);
+  const sending = [...new Set([...awaiting, ...byNode.keys()])].map((node) => {
+    const deliveries = byNode.get(node)?.map(({ delivery }) => delivery) ?? [];
+    if (node === job.self) return receive(deliveries, false, job);
+    return job.call(node, "deliver", { deliveries, isAwaited: awaiting.includes(node) });
   });
   await job.whileAlive(Promise.all(sending));
 }
 
 /** Keeps partial results for the job's next merge, or for a draft unless that has been dropped. */
-export function receive(deliveries: readonly Delivery[], job: Job): Promise<void> {
+export function receive(deliveries: readonly Delivery[], isAwaited: boolean, job: Job): Promise<void> {
   for (const delivery of deliveries) {
     const owner = delivery.draft === undefined ? job : job.running.get(delivery.draft);
     if (owner) entryOf(pendingOf(owner).inboxes, delivery.aggregation, () => new Inbox()).add(delivery, owner);
   }
+  const pending = pendingOf(job);
+  if (isAwaited && ++pending.sendersDone === 0) pending.onSendersDone?.();
   return job.makeRoom();
+}
+
+/** Waits until so many nodes have sent the last deliveries of a round, some of which may have come already. */
+export async function lastDeliveries(senders: number, job: Job): Promise<void> {
+  const pending = pendingOf(job);
+  if ((pending.sendersDone -= senders) >= 0) return;
+  await job.whileAlive(new Promise<void>((resolve) => job.onAbort((pending.onSendersDone = resolve))));
 }
 
 /** Takes weighted rows on their way to a stage of a view. */

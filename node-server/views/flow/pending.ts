@@ -18,6 +18,9 @@ export interface Before {
 class Pending {
   /** The latest join. A merge may arrive before it has ended. */
   joining: Promise<unknown> = Promise.resolve();
+  /** How many other nodes have sent their last deliveries, less those that the merges so far have waited for. */
+  sendersDone = 0;
+  onSendersDone?: () => void;
   /** Partial results that wait for the merge, by aggregation. */
   inboxes = new Map<number, Inbox>();
   /** The groups that joins have changed ahead of the merge, which counts them. */

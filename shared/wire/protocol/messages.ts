@@ -230,6 +230,8 @@ export interface JoinRequest {
   readonly adopted: readonly SizedChunk[];
   readonly copies: readonly NewCopy[];
   readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
+  /** The other nodes whose merges wait for this node's last delivery, even if that is empty. */
+  readonly awaitedBy: readonly number[];
 }
 
 /**

@@ -48,10 +48,10 @@ export interface WorkApi {
   /** Stores nothing, and counts the rows that the joins would give their outlets, less those that they would take. */
   countPairs(request: JoinRequest): number;
   /**
-   * Merges the delivered partial results. With `seals` it also seals the job, which spares a call if no more work
-   * follows.
+   * Merges the delivered partial results, once this node's join has ended and so many others have sent their last
+   * deliveries. With `seals` it also seals the job, which spares a call if no more work follows.
    */
-  merge(request: { merges: readonly Merge[]; seals: boolean }): MergeReply & { seal?: Seal };
+  merge(request: { merges: readonly Merge[]; senders: number; seals: boolean }): MergeReply & { seal?: Seal };
   emit(request: EmitRequest): void;
   /** About `rows` of the changes that have arisen on this node for a materialisation. */
   takeChanges(request: { materialisation: number; rows: number }): Changes;
@@ -87,5 +87,5 @@ export interface WorkApi {
   fetchExcerpts(request: ExcerptRequest): Excerpts;
   /** Returns the first few of the copies: as many as fit one message, and at least one. */
   fetchCopies(copies: readonly number[]): CopyImage[];
-  deliver(deliveries: readonly Delivery[]): void;
+  deliver(request: { deliveries: readonly Delivery[]; isAwaited: boolean }): void;
 }

@@ -127,12 +127,20 @@ function sparingly(log: Logger): Warn {
 /** Each send wakes a thread at both ends, so small messages wait for those that the same event leads to. */
 const MOST_COALESCED_BYTES = 16_384;
 
-/** A socket takes one send at a time, so each waits for `sent`: the one before it, or else the connection. */
 interface Outbox {
   readonly socket: Push;
-  sent: Promise<void>;
+  /** Set while the socket connects or sends, as it takes one send at a time. */
+  busy?: Promise<void>;
   /** The messages that will be the parts of the next send. */
   readonly waiting: Uint8Array[];
+}
+
+function occupy(outbox: Outbox, work: Promise<void>): Outbox {
+  const busy = work.then(() => {
+    if (outbox.busy === busy) outbox.busy = undefined;
+  });
+  outbox.busy = busy;
+  return outbox;
 }
 
 class ZeromqEndpoint implements Endpoint {
@@ -161,9 +169,12 @@ class ZeromqEndpoint implements Endpoint {
       const { socket, waiting } = outbox;
       const flush = (): void => {
         const parts = waiting.splice(0);
-        outbox.sent = outbox.sent
-          .then(() => (socket.closed || parts.length === 0 ? undefined : socket.send(parts)))
-          .catch((error) => (socket.closed ? undefined : failed(error)));
+        const send = async (): Promise<void> => (socket.closed || parts.length === 0 ? undefined : socket.send(parts));
+        // A promise would hold it back until the caller has done all that it can do without a reply.
+        occupy(
+          outbox,
+          (outbox.busy?.then(send) ?? send()).catch((error) => (socket.closed ? undefined : failed(error))),
+        );
       };
       waiting.push(message);
       if (message.length > MOST_COALESCED_BYTES) flush();
@@ -218,7 +229,10 @@ class ZeromqEndpoint implements Endpoint {
       onGivenUp();
     };
     const connecting = this.keys ? this.connectByKey(socket, peer, giveUp) : this.connectAsUser(socket, peer, giveUp);
-    return { socket, waiting: [], sent: connecting.catch((error) => giveUp(messageOf(error))) };
+    return occupy(
+      { socket, waiting: [] },
+      connecting.catch((error) => giveUp(messageOf(error))),
+    );
   }
 
   private async connectByKey(socket: Push, peer: Address, giveUp: GiveUp): Promise<void> {

@@ -1,71 +1,109 @@
-/** The search of `node-server/join/grid-search.ts`. `ranges` has the yLow, yHigh, xLow and xHigh of each window. */
+/**
+ * The grid of `node-server/join/grid-search.ts`. `ranges` has the yLow, yHigh, xLow and xHigh of each window.
+ *
+ * A cell's hash picks a *flag*, which is set if a window meets the cell, and a *list* that holds such windows. Other
+ * cells may share either. A grid is these parts end to end:
+ *
+ *     f64   cells to a unit of y, and of x
+ *     bit   the flags
+ *     u16   the first entry of each list, or 0
+ *     i32   the entries: a window in the high half, and the list's next entry in the low one
+ */
 import { addressOf, Doubles, Ints, listRows, Out, Scratch, setVector, TWO_TO_52, vectorAt } from "./common";
 
-/** A cell's hash picks one of these bits, and one of these lists of windows. */
 const FLAG_BITS = 17;
 const LIST_BITS = 13;
+const FLAGS_AT = 4;
+const HEADS_AT = FLAGS_AT + (1 << (FLAG_BITS - 5));
+const ENTRIES_AT = HEADS_AT + (1 << (LIST_BITS - 1));
+const LOW_HALF = 0xffff;
+
 const Y_FACTOR = 0x9e3779b1;
 const X_FACTOR = 0x85ebca6b;
 /** Adding it rounds a number of either sign, and leaves it in the double's lowest bits. */
 const ROUNDER = 1.5 * TWO_TO_52;
 const MOST_CELL = TWO_TO_52 / 4;
+
 const ROWS_AT_ONCE = 1024;
-/** A test is a place and a window in one integer. */
+/** A *test* is a place and a window in one integer. */
 const WINDOW_BITS = 11;
 const WINDOW_MASK = (1 << WINDOW_BITS) - 1;
 
-const FLAG_BYTES = 1 << (FLAG_BITS - 3);
-const HEAD_BYTES = 2 << LIST_BITS;
+/** How many integers a grid of so many windows may take. */
+export function gridSize(windowCount: i32): i32 {
+  return ENTRIES_AT + 1 + 9 * windowCount;
+}
 
-/** The first entry of each list, or 0. An entry is a window in its high half, and the next entry in its low one. */
-type Heads = StaticArray<u16>;
+/**
+ * Makes the grid of at most 2,048 windows, and returns its size. That is 0 if the cells are too large or too small to be
+ * counted. A cell is as high as the highest window and as wide as the mean one, so windows meet nine each at most.
+ */
+export function fillGrid(ranges: Doubles, count: i32, grid: Out<Ints>): i32 {
+  let height = 0.0;
+  let widths = 0.0;
+  let farthestY = 0.0;
+  let farthestX = 0.0;
+  for (let at = 0; at < 4 * count; at += 4) {
+    if (ranges[at + 1] - ranges[at] > height) height = ranges[at + 1] - ranges[at];
+    widths += ranges[at + 3] - ranges[at + 2];
+    farthestY += abs(ranges[at]);
+    farthestX += abs(ranges[at + 2]);
+  }
+  const yScale = 1 / height;
+  const xScale = f64(count) / widths;
+  if (!(yScale > 0 && xScale > 0 && farthestY * yScale < MOST_CELL && farthestX * xScale < MOST_CELL)) return 0;
+  memory.fill(addressOf(grid, 0), 0, 4 * ENTRIES_AT);
+  changetype<Doubles>(grid)[0] = yScale;
+  changetype<Doubles>(grid)[1] = xScale;
+  grid[ENTRIES_AT] = ~LOW_HALF;
+  let size = 1;
+  for (let window = 0; window < count; window++) {
+    const top = cellOf(ranges[4 * window], yScale);
+    const left = cellOf(ranges[4 * window + 2], xScale);
+    const rows = cellOf(ranges[4 * window + 1], yScale) - top + 1;
+    const columns = cellOf(ranges[4 * window + 3], xScale) - left + 1;
+    for (let row = 0; row < rows; row++)
+      for (let column = 0; column < columns; column++)
+        size = inline.always(enter(grid, (top + row) * Y_FACTOR + (left + column) * X_FACTOR, window, size));
+  }
+  return ENTRIES_AT + size;
+}
 
-let yScale = 0.0;
-let xScale = 0.0;
+/** Returns the new number of entries. Two of a window's cells may share a list, which must hold it once. */
+function enter(grid: Ints, hash: i32, window: i32, size: i32): i32 {
+  const flag = hash >>> (32 - FLAG_BITS);
+  grid[FLAGS_AT + (flag >> 5)] |= 1 << flag;
+  const head = i32(load<u16>(headOf(grid, hash)));
+  if (grid[ENTRIES_AT + head] >> 16 === window) return size;
+  grid[ENTRIES_AT + size] = (window << 16) | head;
+  store<u16>(headOf(grid, hash), size);
+  return size + 1;
+}
+
+function headOf(grid: Ints, hash: i32): usize {
+  return addressOf(grid, HEADS_AT) + 2 * (hash >>> (32 - LIST_BITS));
+}
 
 /**
  * Lists the pairs of a window's entry in `rows` and a row in that window, by its place plus `start`. Returns how many,
- * or −1 if they are more than `mostPairs`, or take more than `mostTests` to find. `room` has 48 KB, 36 bytes for each
- * window, and 4 for each test.
+ * or −1 if they are more than `mostPairs`, or take more than `mostTests` to find. `tests` has room for 4,096 more.
  */
 export function pairsInGrid(
+  grid: Ints,
   ranges: Doubles,
   rows: Ints,
-  windowCount: i32,
   ys: Doubles,
   xs: Doubles,
   length: i32,
   start: i32,
   mostTests: i32,
   mostPairs: i32,
-  room: Scratch<Ints>,
+  tests: Scratch<Ints>,
   probeRows: Out<Ints>,
   storedRows: Out<Ints>,
 ): i32 {
-  const flags = room;
-  const heads = changetype<Heads>(addressOf(flags, FLAG_BYTES / 4));
-  const hashes = changetype<Ints>(addressOf(heads, HEAD_BYTES / 2));
-  const passed = changetype<Ints>(addressOf(hashes, ROWS_AT_ONCE + 8));
-  const entries = changetype<Ints>(addressOf(passed, ROWS_AT_ONCE + 8));
-  const tests = changetype<Ints>(addressOf(entries, 9 * windowCount + 1));
-  if (!fitCells(ranges, windowCount)) return -1;
-  memory.fill(addressOf(room, 0), 0, FLAG_BYTES + HEAD_BYTES);
-  enterWindows(ranges, windowCount, flags, heads, entries);
-  let count = 0;
-  for (let from = 0; from < length; from += ROWS_AT_ONCE) {
-    let left = sift(ys, xs, from, min(ROWS_AT_ONCE, length - from), flags, hashes, passed);
-    // From here on, each item of `passed` is a row in its high half, and its next entry in the low one.
-    for (let i = 0; i < left; i++) passed[i] = (passed[i] << 16) | heads[hashes[passed[i]] >>> (32 - LIST_BITS)];
-    while (left > 0) {
-      if (count + left > mostTests) return -1;
-      for (let i = 0; i < left; i++) {
-        const entry = entries[passed[i] & 0xffff];
-        tests[count++] = ((from + (passed[i] >> 16)) << WINDOW_BITS) | (entry >> 16);
-        passed[i] = (passed[i] & ~0xffff) | (entry & 0xffff);
-      }
-      left = keepWithAny(passed, left, 0xffff);
-    }
-  }
+  let count = listTests(grid, ys, xs, length, mostTests, tests);
+  if (count < 0) return -1;
   for (let i = 0; i < count; i++) {
     const at = 4 * (tests[i] & WINDOW_MASK);
     const y = ys[tests[i] >> WINDOW_BITS];
@@ -82,6 +120,48 @@ export function pairsInGrid(
   return count;
 }
 
+/** Each row with each window in its cell's list. The lists of many rows are walked side by side, with no branch. */
+function listTests(grid: Ints, ys: Doubles, xs: Doubles, length: i32, most: i32, tests: Ints): i32 {
+  const hashes = changetype<Ints>(addressOf(tests, most));
+  // Each is a row in its high half, and its next entry in the low one.
+  const walkers = changetype<Ints>(addressOf(hashes, 2 * ROWS_AT_ONCE));
+  let count = 0;
+  for (let from = 0; from < length; from += ROWS_AT_ONCE) {
+    let left = flaggedRows(grid, ys, xs, from, min(ROWS_AT_ONCE, length - from), hashes, walkers);
+    for (let i = 0; i < left; i++) walkers[i] = (walkers[i] << 16) | load<u16>(headOf(grid, hashes[walkers[i]]));
+    for (; left > 0; left = keepWithAny(walkers, left, LOW_HALF)) {
+      if (count + left > most) return -1;
+      for (let i = 0; i < left; i++) {
+        const entry = grid[ENTRIES_AT + (walkers[i] & LOW_HALF)];
+        tests[count++] = ((from + (walkers[i] >> 16)) << WINDOW_BITS) | (entry >> 16);
+        walkers[i] = (walkers[i] & ~LOW_HALF) | (entry & LOW_HALF);
+      }
+    }
+  }
+  return count;
+}
+
+/** Hashes the cells of `count` rows from `from` on. Lists those whose flags are set, and returns how many. */
+function flaggedRows(grid: Ints, ys: Doubles, xs: Doubles, from: i32, count: i32, hashes: Ints, rows: Ints): i32 {
+  const yScale = changetype<Doubles>(grid)[0];
+  const xScale = changetype<Doubles>(grid)[1];
+  for (let i = 0; i < count; i += 4) {
+    const y = i32x4.mul(inline.always(cellsOf(ys, from + i, yScale)), i32x4.splat(Y_FACTOR));
+    const x = i32x4.mul(inline.always(cellsOf(xs, from + i, xScale)), i32x4.splat(X_FACTOR));
+    setVector(hashes, i, i32x4.add(y, x));
+  }
+  let found = 0;
+  for (let first = 0; first < count; first += 32) {
+    let bits = 0;
+    for (let i = min(count, first + 32) - 1; i >= first; i--) {
+      const flag = hashes[i] >>> (32 - FLAG_BITS);
+      bits = 2 * bits + ((grid[FLAGS_AT + (flag >> 5)] >>> flag) & 1);
+    }
+    for (let at = 0; at < 32; at += 4) found += inline.always(listRows((bits >>> at) & 15, first + at, rows, found));
+  }
+  return found;
+}
+
 /** Drops the items that have none of some bits, and returns how many are left. */
 function keepWithAny(items: Ints, count: i32, bits: i32): i32 {
   let kept = 0;
@@ -94,68 +174,7 @@ function keepWithAny(items: Ints, count: i32, bits: i32): i32 {
   return kept;
 }
 
-/**
- * Makes a cell as large as the mean window. Windows are all of one height, so one then meets four cells in the mean, and
- * at most nine. Returns false if the cells are too large or too small to be counted.
- */
-function fitCells(ranges: Doubles, count: i32): bool {
-  let height = 0.0;
-  let width = 0.0;
-  let farthestY = 0.0;
-  let farthestX = 0.0;
-  for (let at = 0; at < 4 * count; at += 4) {
-    height = f64x2.extract_lane(f64x2.pmax(f64x2.splat(height), f64x2.splat(ranges[at + 1] - ranges[at])), 0);
-    width += ranges[at + 3] - ranges[at + 2];
-    farthestY += abs(ranges[at]);
-    farthestX += abs(ranges[at + 2]);
-  }
-  yScale = 1 / height;
-  xScale = f64(count) / width;
-  return yScale > 0 && xScale > 0 && farthestY * yScale < MOST_CELL && farthestX * xScale < MOST_CELL;
-}
-
-function enterWindows(ranges: Doubles, count: i32, flags: Ints, heads: Heads, entries: Ints): void {
-  entries[0] = -1;
-  let size = 1;
-  for (let window = 0; window < count; window++) {
-    const top = cellOf(ranges[4 * window], yScale);
-    const left = cellOf(ranges[4 * window + 2], xScale);
-    const height = cellOf(ranges[4 * window + 1], yScale) - top;
-    const width = cellOf(ranges[4 * window + 3], xScale) - left;
-    for (let down = 0; down <= height; down++) {
-      for (let along = 0; along <= width; along++) {
-        const hash = hashOf(top + down, left + along);
-        flags[hash >>> (37 - FLAG_BITS)] |= 1 << (hash >>> (32 - FLAG_BITS));
-        const head = i32(heads[hash >>> (32 - LIST_BITS)]);
-        // Two of a window's cells may share a list, which must hold it once.
-        if (entries[head] >> 16 === window) continue;
-        entries[size] = (window << 16) | head;
-        heads[hash >>> (32 - LIST_BITS)] = u16(size++);
-      }
-    }
-  }
-}
-
-/** Hashes the cells of `count` rows from `from` on. Lists in `passed` those that may have a window, and returns how many. */
-function sift(ys: Doubles, xs: Doubles, from: i32, count: i32, flags: Ints, hashes: Ints, passed: Ints): i32 {
-  for (let i = 0; i < count; i += 4) {
-    const y = i32x4.mul(inline.always(cellsOf(ys, from + i, yScale)), i32x4.splat(Y_FACTOR));
-    const x = i32x4.mul(inline.always(cellsOf(xs, from + i, xScale)), i32x4.splat(X_FACTOR));
-    setVector(hashes, i, i32x4.add(y, x));
-  }
-  let found = 0;
-  for (let first = 0; first < count; first += 32) {
-    let bits = 0;
-    for (let i = min(count, first + 32) - 1; i >= first; i--) {
-      const bit = hashes[i] >>> (32 - FLAG_BITS);
-      bits = 2 * bits + ((flags[bit >>> 5] >>> bit) & 1);
-    }
-    for (let at = 0; at < 32; at += 4) found += inline.always(listRows((bits >>> at) & 15, first + at, passed, found));
-  }
-  return found;
-}
-
-/** It never falls as the value rises, but for wrapping around, so a row lies in one of its window's cells. */
+/** It never falls as the value rises, but for wrapping around, so a row lies in one of the cells of its window. */
 function cellOf(value: f64, scale: f64): i32 {
   return i32(reinterpret<i64>(value * scale + ROUNDER));
 }
@@ -164,8 +183,4 @@ function cellsOf(values: Doubles, at: i32, scale: f64): v128 {
   const first = f64x2.add(f64x2.mul(vectorAt(values, at), f64x2.splat(scale)), f64x2.splat(ROUNDER));
   const second = f64x2.add(f64x2.mul(vectorAt(values, at + 2), f64x2.splat(scale)), f64x2.splat(ROUNDER));
   return i32x4.shuffle(first, second, 0, 2, 4, 6);
-}
-
-function hashOf(y: i32, x: i32): i32 {
-  return y * Y_FACTOR + x * X_FACTOR;
 }

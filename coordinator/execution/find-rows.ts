@@ -1,7 +1,7 @@
 import { entryOf, inGroups } from "../../shared/base/collections.ts";
 import { takeNumbers } from "../../shared/data/columns/column.ts";
 import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
-import { allRows, concatRows, pickRows } from "../../shared/data/columns/rows.ts";
+import { concatRows, pickRows, rowsThat } from "../../shared/data/columns/rows.ts";
 import { bytesPerRow, concatTables, coordinatesOf, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { boxAround, overlaps } from "../../shared/data/geometry/box.ts";
 import { type Chunk, NO_NODE } from "../catalog/index.ts";
@@ -68,7 +68,8 @@ export async function findRows(
   const parts = (await Promise.all(lookups)).flat().filter((part) => part !== undefined);
   if (parts.length === 0) return undefined;
   const chunkOfProbe = new Float64Array(probes.length);
-  for (const { chunk, rows } of [...byNode.values()].flat()) for (const row of rows) chunkOfProbe[row] = chunk.id;
+  for (const { chunk, rows } of [...byNode.values()].flat())
+    for (let i = 0; i < rows.length; i++) chunkOfProbe[rows[i]] = chunk.id;
   const found = concatRows(parts.map((part) => part.probes));
   return {
     table: concatTables(parts.map((part) => part.table)),
@@ -81,6 +82,7 @@ export async function findRows(
 /** The found rows whose probes `keep` accepts, or undefined if that is none. */
 export function someOf(found: FoundRows | undefined, keep: (probe: number) => boolean): StoredRows | undefined {
   if (!found) return undefined;
-  const rows = allRows(found.probes.length).filter((row) => keep(found.probes[row]));
+  const rows = rowsThat(found.probes.length, (row) => keep(found.probes[row]));
+  if (rows.length === found.probes.length) return found;
   return rows.length > 0 ? takeStored(found, rows) : undefined;
 }

@@ -12,35 +12,39 @@ import { checkLimit } from "../../shared/base/limits.ts";
 import { ByteReader } from "../common/byte-reader.ts";
 import { inMemory, type RandomAccess } from "../common/random-access.ts";
 import { unpackMessage, type WillUnpack } from "./compression.ts";
-import { ArrowLayout, checkMessageBytes } from "./metadata.ts";
+import { type Admitted, ArrowLayout, checkMessageBytes } from "./metadata.ts";
 
 const FILE_MAGIC = Buffer.from("ARROW1");
 /** Stands before a message's length, since Arrow 0.15. */
 const CONTINUATION = -1;
 
-/**
- * Passes Arrow IPC bytes on as a stream without compression, each message only after its metadata has been checked.
- */
+/** A message without compression. That of the kind `NONE` ends a stream, and another may follow. */
+export interface CheckedMessage {
+  readonly kind: MessageHeader;
+  /** With its length before it. */
+  readonly metadata: Uint8Array;
+  readonly body: Uint8Array;
+}
+
+const NO_BODY = new Uint8Array(0);
+
+/** The messages of Arrow IPC bytes, each only after its metadata has been checked. */
 export async function* checkedMessages(
   bytes: AsyncIterable<Uint8Array>,
   willUnpack?: WillUnpack,
-): AsyncGenerator<Uint8Array> {
+): AsyncGenerator<CheckedMessage> {
   const reader = new ByteReader(bytes);
   const layout = new ArrowLayout();
   const take = async (length: number): Promise<Buffer> => (await reader.take(length)) ?? cutShort();
   try {
-    for (let first = await reader.take(1); first; first = await reader.take(1)) {
-      const word = Buffer.concat([first, await take(3)]);
+    for (let word = await reader.takeUpTo(4); word.length > 0; word = await reader.takeUpTo(4)) {
+      if (word.length < 4) cutShort();
       if (reader.offset === 4 && word.equals(FILE_MAGIC.subarray(0, 4)))
         return yield* checkedFileMessages(inMemory(await wholeFile(word, reader)), willUnpack);
       const length = (word.readInt32LE() === CONTINUATION ? await take(4) : word).readInt32LE();
-      const given = await take(metadataLength(length));
-      // A length of zero ends a stream, and another may follow.
-      const { metadata = given, bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(given);
-      const body = await take(bodyLength);
-      yield* isCompressed ? unpacked(metadata, body, layout, willUnpack) : [framed(metadata), body];
-      // Arrow's reader asks for one more part before it hands a message on, and a live source may have none for long.
-      yield new Uint8Array(0);
+      const admitted = length === 0 ? undefined : layout.admit(await take(metadataLength(length)));
+      if (admitted) yield await unpacked(admitted, await take(admitted.bodyLength), layout, willUnpack);
+      else yield { kind: MessageHeader.NONE, metadata: NO_BODY, body: NO_BODY };
     }
   } finally {
     await reader.close();
@@ -48,7 +52,10 @@ export async function* checkedMessages(
 }
 
 /** As `checkedMessages`, for Arrow's file format: the messages that its footer lists, dictionaries first. */
-export async function* checkedFileMessages(file: RandomAccess, willUnpack?: WillUnpack): AsyncGenerator<Uint8Array> {
+export async function* checkedFileMessages(
+  file: RandomAccess,
+  willUnpack?: WillUnpack,
+): AsyncGenerator<CheckedMessage> {
   const footerEnd = file.size - FILE_MAGIC.length - 4;
   const tail = await file.read(footerEnd, FILE_MAGIC.length + 4);
   if (!tail.subarray(4).equals(FILE_MAGIC)) cutShort();
@@ -57,7 +64,8 @@ export async function* checkedFileMessages(file: RandomAccess, willUnpack?: Will
   const layout = new ArrowLayout();
   const offsets = layout.admitFooter(footer);
   const { schema, version } = Footer.decode(footer);
-  yield framed(Message.encode(new Message(0, version, MessageHeader.Schema, schema)));
+  const kind = MessageHeader.Schema;
+  yield { kind, metadata: framed(Message.encode(new Message(0, version, kind, schema))), body: NO_BODY };
 
   const starts = offsets.toSorted((a, b) => a - b);
   const limits = new Map(starts.map((start, i) => [start, starts[i + 1] ?? footerEnd - footerLength]));
@@ -65,12 +73,12 @@ export async function* checkedFileMessages(file: RandomAccess, willUnpack?: Will
     const prefix = await file.read(offset, 8);
     const prefixLength = prefix.readInt32LE() === CONTINUATION ? 8 : 4;
     const given = await file.read(offset + prefixLength, metadataLength(prefix.readInt32LE(prefixLength - 4)));
-    const { metadata, bodyLength, isCompressed } = layout.admit(given);
+    const admitted = layout.admit(given);
+    const { bodyLength } = admitted;
     const bodyStart = offset + prefixLength + given.length;
     if (limits.size < offsets.length || bodyStart + bodyLength > (limits.get(offset) ?? 0))
       fail("bad_input", "its record batches overlap");
-    const body = await file.read(bodyStart, bodyLength);
-    yield* isCompressed ? unpacked(metadata, body, layout, willUnpack) : [framed(metadata), body];
+    yield await unpacked(admitted, await file.read(bodyStart, bodyLength), layout, willUnpack);
   }
 }
 
@@ -81,14 +89,15 @@ export function schemaIn(stream: Buffer): Schema {
   return message.isSchema() ? message.header() : fail("bad_input", "it does not begin with a schema");
 }
 
-async function* unpacked(
-  metadata: Buffer,
+async function unpacked(
+  { kind, metadata, isCompressed }: Admitted,
   body: Buffer,
   layout: ArrowLayout,
   willUnpack?: WillUnpack,
-): AsyncGenerator<Uint8Array> {
+): Promise<CheckedMessage> {
+  if (!isCompressed) return { kind, metadata: framed(metadata), body };
   const plain = await unpackMessage(metadata, body, willUnpack);
-  yield* [framed(layout.admit(plain.metadata).metadata), plain.body];
+  return { kind, metadata: framed(layout.admit(plain.metadata).metadata), body: plain.body };
 }
 
 function framed(metadata: Uint8Array): Buffer {

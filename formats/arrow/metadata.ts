@@ -17,14 +17,22 @@ const MOST_ROWS_WITHOUT_BYTES = 65_536;
 const BLOCK_BYTES = 24;
 const SMALLER_ONES = "; send a stream of smaller ones";
 
+/** A message that has been checked. Arrow's reader must get this `metadata`. */
+export interface Admitted {
+  readonly kind: MessageHeader;
+  readonly metadata: Buffer;
+  readonly bodyLength: number;
+  readonly isCompressed: boolean;
+}
+
 /** What a schema says of the record batches that follow it. */
 export class ArrowLayout {
   /** Each column's place among a record batch's nodes, which list nested types' children too. */
   private columnNodes: number[] = [];
   private nodeTypes: NodeType[] = [];
 
-  /** Checks a message's metadata, and describes its body. Arrow's reader must get the `metadata` that is returned. */
-  admit(given: Buffer): { metadata: Buffer; bodyLength: number; isCompressed: boolean } {
+  /** Checks a message's metadata, and describes its body. */
+  admit(given: Buffer): Admitted {
     const metadata = Buffer.from(given);
     const flat = new FlatBuffer(metadata);
     const kind = flat.byte(flat.root, 1);
@@ -45,8 +53,13 @@ export class ArrowLayout {
     if (message.isDictionaryBatch()) checkBatch((batch = message.header().data), bodyLength, [0]);
     const isCompressed = Boolean(batch?.compression);
     if (message.isRecordBatch() && !isCompressed && this.nodeTypes.some((type) => STAND_INS.has(type.kind)))
-      return { metadata: withStandInBuffers(message, message.header(), this.nodeTypes), bodyLength, isCompressed };
-    return { metadata, bodyLength, isCompressed };
+      return {
+        kind,
+        metadata: withStandInBuffers(message, message.header(), this.nodeTypes),
+        bodyLength,
+        isCompressed,
+      };
+    return { kind, metadata, bodyLength, isCompressed };
   }
 
   /** Checks a file's footer, writes the stand-ins into it, and returns where its messages begin. */

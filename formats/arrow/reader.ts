@@ -1,4 +1,11 @@
-import { type Data, DataType, type RecordBatch, RecordBatchReader } from "apache-arrow";
+import {
+  type Data,
+  DataType,
+  MessageHeader,
+  type RecordBatch,
+  RecordBatchReader,
+  type RecordBatchStreamReader,
+} from "apache-arrow";
 import { z } from "zod";
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import { LIMITS } from "../../shared/base/limits.ts";
@@ -12,7 +19,7 @@ import { unitIn, withWriterMetadata } from "../common/writer-metadata.ts";
 import { checkBuffers } from "./buffers.ts";
 import type { WillUnpack } from "./compression.ts";
 import { fromArrowData, typeOfArrow } from "./from-arrow.ts";
-import { checkedFileMessages, checkedMessages } from "./messages.ts";
+import { type CheckedMessage, checkedFileMessages, checkedMessages } from "./messages.ts";
 import { toArrowStream } from "./to-arrow.ts";
 
 const SPELLING = z.object({
@@ -32,12 +39,16 @@ export function readArrowFile(file: RandomAccess): AsyncGenerator<SourceBlock> {
   return blocksOf(checkedFileMessages(file));
 }
 
-async function* blocksOf(messages: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
+/** Arrow's asynchronous reader takes a millisecond to start, so its synchronous one is fed a message at a time. */
+async function* blocksOf(messages: AsyncGenerator<CheckedMessage>): AsyncGenerator<SourceBlock> {
   let streams = 0;
   try {
-    for await (const reader of RecordBatchReader.readAll(messages)) {
+    for await (const first of messages) {
+      if (first.kind === MessageHeader.NONE) continue;
       streams++;
-      yield* withWriterMetadata(blocksIn(reader), reader.schema.metadata);
+      const parts = partsOf(first);
+      const reader = RecordBatchReader.from(takenFrom(parts)).open();
+      yield* withWriterMetadata(blocksIn(reader, parts, messages), reader.schema.metadata);
     }
   } catch (error) {
     if (error instanceof ArrayViewError && error.code !== "bad_input") throw error;
@@ -46,8 +57,28 @@ async function* blocksOf(messages: AsyncIterable<Uint8Array>): AsyncGenerator<So
   if (streams === 0) fail("bad_input", "it holds no Arrow stream");
 }
 
-async function* blocksIn(batches: AsyncIterable<RecordBatch>): AsyncGenerator<SourceBlock> {
-  for await (const batch of batches) yield blockOf(batch);
+/** The rest of a stream. The reader takes its bytes from `parts`. */
+async function* blocksIn(
+  reader: RecordBatchStreamReader,
+  parts: Uint8Array[],
+  messages: AsyncIterator<CheckedMessage>,
+): AsyncGenerator<SourceBlock> {
+  for (let next = await messages.next(); !next.done && next.value.kind !== MessageHeader.NONE; ) {
+    parts.push(...partsOf(next.value));
+    if (next.value.kind === MessageHeader.RecordBatch) yield blockOf(reader.next().value);
+    next = await messages.next();
+  }
+  // For a stream that had no record batch, the reader now makes up an empty one.
+  for (const batch of reader) yield blockOf(batch);
+}
+
+/** The reader asks for one more part than it needs before it hands a message on. */
+function partsOf({ metadata, body }: CheckedMessage): Uint8Array[] {
+  return [metadata, body, new Uint8Array(0)];
+}
+
+function* takenFrom(parts: Uint8Array[]): Generator<Uint8Array> {
+  for (let part = parts.shift(); part; part = parts.shift()) yield part;
 }
 
 function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {

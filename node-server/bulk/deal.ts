@@ -3,7 +3,7 @@ import { fail, must } from "../../shared/base/errors.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { counting, kindOf, numberColumn } from "../../shared/data/columns/column.ts";
 import { unpackTable } from "../../shared/data/columns/encoding.ts";
-import { allRows, concatRows } from "../../shared/data/columns/rows.ts";
+import { concatRows, rowsThat } from "../../shared/data/columns/rows.ts";
 import { NOT_FOUND } from "../../shared/data/columns/slots.ts";
 import {
   concatTables,
@@ -84,5 +84,5 @@ function routed(table: Table, deal: Deal): [Table, Map<number, Int32Array>] {
   const ops = deal.plan.identity && numbersOf(table, deal.width + Tag.OP);
   if (cells.some((_, row) => !isKnown(row) && ops?.[row] !== Op.DELETE))
     fail("internal", "a staged row lies in no cell");
-  return routed(takeRows(table, allRows(table.length).filter(isKnown)), deal);
+  return routed(takeRows(table, rowsThat(table.length, isKnown)), deal);
 }

@@ -1,6 +1,6 @@
 import { KeyTable, NOT_FOUND } from "../../shared/data/columns/key-table.ts";
 import { distinctRows } from "../../shared/data/columns/marks.ts";
-import { allRows, RowList, sharedRows } from "../../shared/data/columns/rows.ts";
+import { allRows, pickRows, RowList, rowsThat, sharedRows } from "../../shared/data/columns/rows.ts";
 import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import type { RunOrder } from "../../shared/data/schema.ts";
 import { type LiveRun, liveRows } from "../storage/index.ts";
@@ -45,14 +45,10 @@ export function equalRows(
   const tables = candidates.map(({ live, rows }) => takeRows(pickColumns(live.run.table, compared), rows));
   if (!keys) known.intern(takeRows(probes, hashed));
   const matches = known.find(concatTables(tables));
-  let at = 0;
+  let end = 0;
   return candidates.map(({ live, rows }) => {
-    const [equal, own] = [new RowList(), new RowList()];
-    for (let i = 0; i < rows.length; i++, at++) {
-      if (matches[at] === NOT_FOUND) continue;
-      equal.push(rows[i]);
-      own.push(hashed[matches[at]]);
-    }
-    return { live, rows: equal.rows, probes: own.rows };
+    const own = matches.subarray(end, (end += rows.length));
+    const equal = rowsThat(rows.length, (i) => own[i] !== NOT_FOUND);
+    return { live, rows: pickRows(rows, equal), probes: pickRows(hashed, pickRows(own, equal)) };
   });
 }

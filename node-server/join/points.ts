@@ -1,18 +1,17 @@
 import { borrowFlags, returnFlags } from "../../shared/data/columns/marks.ts";
 import { RowList } from "../../shared/data/columns/rows.ts";
-import { slabInts } from "../../shared/data/columns/slabs.ts";
 import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
-import { hashOfPlace } from "../../shared/data/runs/place-filter.ts";
+import { hashPlaces } from "../../shared/data/runs/place-filter.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 import type { RunOrder } from "../../shared/data/schema.ts";
 import type { LiveRun } from "../storage/index.ts";
 import { searches, WINDOWS_PER_STEP } from "./searches.ts";
 
 /**
- * A run gets a `PlaceFilter` once the places sought in it reach this share of its rows. By then a filter would have
+ * A run gets a `PlaceFilter` once the searches that found nothing in it reach this share of its rows. By then a filter would have
  * paid for itself.
  */
-const SEARCHES_PER_ROW = 1 / 32;
+const SEARCHES_PER_ROW = 1 / 64;
 
 const passed = new Int32Array(WINDOWS_PER_STEP + 1);
 const windows = new Float64Array(4 * WINDOWS_PER_STEP);
@@ -25,8 +24,7 @@ export class Points {
     private readonly ys: Float64Array,
     private readonly xs: Float64Array,
   ) {
-    this.hashes = slabInts(xs.length);
-    for (let i = 0; i < xs.length; i++) this.hashes[i] = hashOfPlace(ys[i], xs[i]);
+    this.hashes = hashPlaces(ys, xs);
   }
 
   /** The live rows at the points, each once. The points that have any are added to `met`. */
@@ -34,9 +32,8 @@ export class Points {
     const { ys, xs, hashes } = this;
     const strips = run.stripsAlong(runOrder.sortAxes, runOrder);
     const found = new Found(strips, dead, met);
-    run.placesSought += xs.length;
-    const filter = run.placesSought >= SEARCHES_PER_ROW * run.table.length ? run.filterOf(strips) : undefined;
     for (let from = 0; from < xs.length && run.table.length > 0; from += WINDOWS_PER_STEP) {
+      const filter = run.searchesInVain >= SEARCHES_PER_ROW * run.table.length ? run.filterOf(strips) : undefined;
       const to = Math.min(from + WINDOWS_PER_STEP, xs.length);
       const count = filter ? filter.sift(hashes, from, to, passed) : to - from;
       for (let i = 0; i < count; i++) {
@@ -44,7 +41,7 @@ export class Points {
         windows[4 * i] = windows[4 * i + 1] = ys[point];
         windows[4 * i + 2] = windows[4 * i + 3] = xs[point];
       }
-      if (count > 0) found.search(windows.subarray(0, 4 * count));
+      if (count > 0) run.searchesInVain += found.search(windows.subarray(0, 4 * count));
     }
     return found.finish();
   }
@@ -76,8 +73,10 @@ class Found {
     return rows.subarray(0, count);
   }
 
-  search(ranges: Float64Array): void {
+  /** Returns how many searches found nothing. */
+  search(ranges: Float64Array): number {
     const { strips } = this;
+    let inVain = 0;
     const { xs, ys } = strips;
     for (let from = 0; 4 * from < ranges.length; ) {
       from = searches.list(strips, ranges, from);
@@ -87,7 +86,10 @@ class Found {
         const x = ranges[4 * searches.windows[i] + 2];
         let row = places[i];
         while (row < ends[i] && xs[row] === x && ys[row] !== y) row++;
-        if (row === ends[i] || xs[row] !== x) continue;
+        if (row === ends[i] || xs[row] !== x) {
+          inVain++;
+          continue;
+        }
         this.met?.push(passed[searches.windows[i]]);
         const seen = (this.seen ??= borrowFlags(xs.length));
         // An earlier point at this place may have listed them all.
@@ -98,5 +100,6 @@ class Found {
         }
       }
     }
+    return inVain;
   }
 }

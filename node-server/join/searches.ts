@@ -5,7 +5,6 @@ import { listNear } from "./windows.ts";
 /** So many windows are swept at once. They follow each other in a run's order, and so cross few strips. */
 export const WINDOWS_PER_STEP = 256;
 
-const MOST_ROWS_FETCHED = 8 * ROWS_PER_LINE;
 /**
  * Searches that are fewer rows apart than this have all the rows between them fetched, which is faster than picking.
  */
@@ -26,7 +25,7 @@ class Searches {
   windows = new Int32Array(0);
   places = new Int32Array(0);
   ends = new Int32Array(0);
-  private going = new Int32Array(0);
+  private lefts = new Float64Array(0);
 
   /**
    * Lists the searches for a step's windows from `from` on, and returns the first window that it did not take. `ranges`
@@ -37,12 +36,12 @@ class Searches {
     const nearCount = listNear(ranges, from, to, strips.bounds, near);
     this.count = 0;
     if (nearCount === 0) return to;
-    this.makeRoom(2 * WINDOWS_PER_STEP + strips.yLows.length + 3);
+    this.makeRoom(2 * WINDOWS_PER_STEP + strips.yLows.length);
     for (let i = 0; i < nearCount; i++) firstStrips[i] = strips.stripFrom(ranges[4 * near[i]]);
     const taken = this.crossStrips(strips, ranges, nearCount);
     const isFetched = this.fetchIfDense(strips);
     this.findPlaces(strips, ranges);
-    if (!isFetched) this.fetchRows(strips, ranges);
+    if (!isFetched) this.fetchRows(strips);
     return taken < nearCount ? near[taken] : to;
   }
 
@@ -76,31 +75,14 @@ class Searches {
     return true;
   }
 
-  /** Runs the binary searches, four at a time. The last strip is searched as if copies of its last row filled it up. */
+  /** Runs all the binary searches, a step at a time. The last strip is searched as if copies of its last row filled it up. */
   private findPlaces({ xs, rowsEach }: Strips, ranges: Float64Array): void {
-    const { windows, places, ends, count } = this;
+    const { windows, places, ends, lefts, count } = this;
     const last = xs.length - 1;
-    for (let i = count; i < count + 3; i++) windows[i] = places[i] = 0;
-    for (let i = 0; i < count; i += 4) {
-      const xA = ranges[4 * windows[i] + 2];
-      const xB = ranges[4 * windows[i + 1] + 2];
-      const xC = ranges[4 * windows[i + 2] + 2];
-      const xD = ranges[4 * windows[i + 3] + 2];
-      let a = places[i] - 1;
-      let b = places[i + 1] - 1;
-      let c = places[i + 2] - 1;
-      let d = places[i + 3] - 1;
-      for (let length = Math.min(rowsEach, xs.length) + 1; length > 1; length -= length >> 1) {
-        const half = length >> 1;
-        a += half & -(xs[Math.min(a + half, last)] < xA);
-        b += half & -(xs[Math.min(b + half, last)] < xB);
-        c += half & -(xs[Math.min(c + half, last)] < xC);
-        d += half & -(xs[Math.min(d + half, last)] < xD);
-      }
-      places[i] = a + 1;
-      places[i + 1] = b + 1;
-      places[i + 2] = c + 1;
-      places[i + 3] = d + 1;
+    for (let i = 0; i < count; i++) lefts[i] = ranges[4 * windows[i] + 2];
+    for (let length = Math.min(rowsEach, xs.length) + 1; length > 1; length -= length >> 1) {
+      const half = length >> 1;
+      for (let i = 0; i < count; i++) places[i] += half & -(xs[Math.min(places[i] + half - 1, last)] < lefts[i]);
     }
     for (let i = 0; i < count; i++) places[i] = Math.min(places[i], ends[i]);
   }
@@ -108,22 +90,13 @@ class Searches {
   /**
    * Brings the first rows of every search into the cache together, where a scan would wait for one line after another.
    */
-  private fetchRows({ xs, ys }: Strips, ranges: Float64Array): void {
-    const { windows, places, going } = this;
+  private fetchRows({ xs, ys }: Strips): void {
+    const { places, count } = this;
     const last = xs.length - 1;
     let sum = 0;
-    let { count } = this;
-    for (let i = 0; i < count; i++) going[i] = i;
-    for (let ahead = 0; ahead < MOST_ROWS_FETCHED && count > 0; ahead += ROWS_PER_LINE) {
-      let kept = 0;
-      for (let i = 0; i < count; i++) {
-        const search = going[i];
-        const place = Math.min(places[search] + ahead, last);
-        sum += ys[place];
-        going[kept] = search;
-        kept += +(xs[place] <= ranges[4 * windows[search] + 3]);
-      }
-      count = kept;
+    for (let i = 0; i < count; i++) {
+      const next = Math.min(places[i] + ROWS_PER_LINE, last);
+      sum += ys[Math.min(places[i], last)] + ys[next] + xs[next];
     }
     unread[0] = sum;
   }
@@ -133,7 +106,7 @@ class Searches {
     this.windows = new Int32Array(2 * count);
     this.places = new Int32Array(2 * count);
     this.ends = new Int32Array(2 * count);
-    this.going = new Int32Array(2 * count);
+    this.lefts = new Float64Array(2 * count);
   }
 }
 

@@ -9,18 +9,16 @@
 import type { Table } from "../../shared/data/columns/table.ts";
 import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
 import type { LiveRun } from "../storage/index.ts";
-import { rowsToRead } from "./skipping.ts";
+import { type RowsToRead, rowsToRead } from "./skipping.ts";
 
 /** What the coordinator has asked to narrow a scan by. */
 export type Narrowing = Pick<ScanSource & { kind: "array" }, "skipping" | "seeking" | "arranged">;
 
-export interface Found {
+export interface Found extends RowsToRead {
   /** The run's own, or a layout's copy of it. */
   readonly table: Table;
   /** In a copy: the run's row for each. */
   readonly origins?: Int32Array;
-  /** Undefined for all of its rows. */
-  readonly rows: Int32Array | undefined;
 }
 
 /** What a path may ask of the scan that it serves. */
@@ -29,9 +27,11 @@ export interface Asker {
   countOutput(rows: Int32Array): number;
   /** Lists the runs whose copies in a layout turn out to be gone. */
   readonly unarranged: number[];
+  /** Set unless it reads a view's states beside the run. */
+  readonly readsRunOnly?: boolean;
 }
 
-/** Gives undefined if the scan does not name this path for this run. */
+/** Gives undefined if the scan does not name this path for this run, or it would gain nothing. */
 export type AccessPath = (live: LiveRun, narrowing: Narrowing, asker: Asker) => Found | undefined;
 
 export function findRows(paths: readonly AccessPath[], live: LiveRun, narrowing: Narrowing, asker: Asker): Found {
@@ -39,5 +39,5 @@ export function findRows(paths: readonly AccessPath[], live: LiveRun, narrowing:
     const found = path(live, narrowing, asker);
     if (found) return found;
   }
-  return { table: live.run.table, rows: rowsToRead(live, narrowing.skipping) };
+  return { table: live.run.table, ...rowsToRead(live, narrowing.skipping, asker.readsRunOnly) };
 }

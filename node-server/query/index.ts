@@ -6,6 +6,6 @@
 export type { AccessPath } from "./access.ts";
 export type { Stores } from "./reading.ts";
 export { scan } from "./scan.ts";
-export { rowsToRead, stretchesToRead } from "./skipping.ts";
+export { stretchesToRead } from "./skipping.ts";
 export { snapshotOf } from "./snapshots.ts";
 export { fetchStashed, stash } from "./stash.ts";

@@ -1,6 +1,12 @@
 /** Skipping in a run as it lies, by position: by its strips along the dimensions, and by its blocks in any column. */
-import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { briefly } from "../../shared/base/workspace.ts";
+import { rowsWhere } from "../../shared/compute/expressions/evaluate.ts";
+import { columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../shared/compute/expressions/registry.ts";
 import { Blocks, limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
+import { isLight } from "../../shared/compute/plan/pace.ts";
+import { type Frame, VECTOR_ROWS, vectorsOf } from "../../shared/data/columns/frame.ts";
+import { concatRows, pickRows, rowsThat, shift } from "../../shared/data/columns/rows.ts";
 import { lengthOf, overlapOf, placesIn, type Stretch } from "../../shared/data/runs/stretches.ts";
 import type { Skipping } from "../../shared/wire/protocol/scans.ts";
 import { type LiveRun, liveRows, type Run } from "../storage/index.ts";
@@ -26,10 +32,35 @@ export function stretchesToRead(run: Run, skipping: Skipping | undefined): Stret
   return overlapOf(placed, blocksOf(run).where(condition));
 }
 
-/** The live rows that skipping cannot rule out. Undefined if that is all of the run. */
-export function rowsToRead(live: LiveRun, skipping: Skipping | undefined): Int32Array | undefined {
-  const stretches = stretchesToRead(live.run, skipping);
-  return lengthOf(stretches) === live.run.table.length ? liveRows(live) : placesIn(stretches, live.dead);
+/** Some rows of a run, or with undefined all. `testedRows` more were read, and found not to meet the condition. */
+export interface RowsToRead {
+  readonly rows: Int32Array | undefined;
+  readonly testedRows?: number;
+}
+
+/** The live rows that skipping cannot rule out. With `readsRunOnly`, the condition reads nothing but the run's columns. */
+export function rowsToRead(live: LiveRun, skipping: Skipping | undefined, readsRunOnly = false): RowsToRead {
+  const { run, dead } = live;
+  const stretches = stretchesToRead(run, skipping);
+  const [left, all] = [lengthOf(stretches), run.table.length];
+  if (left === all && !dead) return { rows: undefined };
+  // Picking most of a run's rows out takes longer than testing them all where they lie, deleted or not.
+  if (readsRunOnly && skipping && 2 * left > all && isLight([skipping.condition]) && !canFail(skipping.condition)) {
+    const rows = liveRowsWhere(live, skipping.condition);
+    return { rows, testedRows: Math.max(0, left - rows.length) };
+  }
+  return { rows: left === all ? liveRows(live) : placesIn(stretches, dead) };
+}
+
+function liveRowsWhere({ run, dead }: LiveRun, condition: Expression): Int32Array {
+  const passing = (vector: Frame): Int32Array => briefly(() => rowsWhere(condition, vector).slice());
+  const rows = concatRows(Array.from(vectorsOf(run.table), (vector, i) => shift(passing(vector), i * VECTOR_ROWS)));
+  return dead
+    ? pickRows(
+        rows,
+        rowsThat(rows.length, (i) => dead[rows[i]] === 0),
+      )
+    : rows;
 }
 
 function blocksOf(run: Run): Blocks {

@@ -16,8 +16,8 @@ import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
 export class Run {
   /** Called with the bytes that the run gains or loses in memory after it is made. */
   onGrowth?: (bytes: number) => void;
-  /** How many places have been sought in the run, which decides when it gets a filter. */
-  placesSought = 0;
+  /** How often a place was sought in the run and not found, which decides when it gets a filter. */
+  searchesInVain = 0;
   /** What trees would have spared its searches, which decides when it gets one. */
   searchWaste = 0;
   /** By the names that their makers gave them. */

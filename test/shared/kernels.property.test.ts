@@ -11,7 +11,7 @@ import { hashRows } from "../../shared/data/columns/hash.ts";
 import { hasRepeats } from "../../shared/data/columns/repeats.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import { concatTables, tableOfRows } from "../../shared/data/columns/table.ts";
-import { hashOfPlace, PlaceFilter } from "../../shared/data/runs/place-filter.ts";
+import { hashPlaces, PlaceFilter } from "../../shared/data/runs/place-filter.ts";
 import { sortIntoStrips, stripRows } from "../../shared/data/runs/sort.ts";
 import { narrow } from "../../shared/data/types.ts";
 import { parseDouble, parsePlain, parsePlainDouble } from "../../shared/data/values/numbers.ts";
@@ -48,7 +48,9 @@ test.each([
   ["one axis", (i) => [i, i]],
 ])("a filter passes all of a run's places, and few others (%s)", (_, placeOf) => {
   const [ys, xs] = [0, 1].map((axis) => Float64Array.from({ length: 10_000 }, (_, i) => placeOf(i)[axis]));
-  const hashes = Int32Array.from({ length: 20_000 }, (_, i) => hashOfPlace(...placeOf(i).map((value) => value || -0)));
+  const hashes = hashPlaces(
+    ...[0, 1].map((axis) => Float64Array.from({ length: 20_000 }, (_, i) => placeOf(i)[axis] || -0)),
+  );
   const [filter, passed] = [new PlaceFilter(ys, xs), new Int32Array(10_001)];
   expect(filter.sift(hashes, 0, 10_000, passed)).toBe(10_000);
   expect(filter.sift(hashes, 10_000, 20_000, passed)).toBeLessThan(300);

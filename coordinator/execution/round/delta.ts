@@ -1,6 +1,6 @@
-import { groupBy } from "../../../shared/base/collections.ts";
+import { entryOf } from "../../../shared/base/collections.ts";
 import { takeNumbers } from "../../../shared/data/columns/column.ts";
-import { concatRows, NO_ROWS, pickRows } from "../../../shared/data/columns/rows.ts";
+import { concatRows, NO_ROWS, pickRows, rowsByLabel } from "../../../shared/data/columns/rows.ts";
 import {
   bytesOf,
   coordinatesOf,
@@ -31,8 +31,15 @@ export function takeStored({ table, chunks, places }: StoredRows, rows: Int32Arr
 }
 
 /** The numbers of the rows that lie in each chunk, by its id. */
-export function rowsByChunkOf({ chunks }: StoredRows): Map<number, number[]> {
-  return groupBy(chunks.keys(), (row) => chunks[row]);
+export function rowsByChunkOf({ chunks }: StoredRows): Map<number, Int32Array> {
+  const labels = new Int32Array(chunks.length);
+  const known = new Map<number, number>();
+  // A chunk's rows mostly follow each other.
+  for (let row = 0; row < labels.length; row++)
+    labels[row] =
+      row > 0 && chunks[row] === chunks[row - 1] ? labels[row - 1] : entryOf(known, chunks[row], () => known.size);
+  const rows = rowsByLabel(labels, known.size);
+  return new Map([...known].map(([id, label]) => [id, rows[label]]));
 }
 
 /** A slice's net effect on one array: rows of weight +1, and rows of weight −1. */
@@ -122,7 +129,7 @@ export function chunkDeltasOf(delta: Delta | HeldDelta, { snapshot, job }: Trans
 
 function byChunk(
   table: Table,
-  rowsByChunk: ReadonlyMap<number, ArrayLike<number>>,
+  rowsByChunk: ReadonlyMap<number, Int32Array>,
   runOrder: RunOrder,
   isSorted: boolean,
 ): Map<number, DeltaRows> {

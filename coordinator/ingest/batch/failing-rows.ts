@@ -32,7 +32,7 @@ import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
 import { kindOf } from "../../../shared/data/columns/column.ts";
 import { endsOf } from "../../../shared/data/columns/ends.ts";
 import { type Frame, frameOf, type OnFailure, sideBySide } from "../../../shared/data/columns/frame.ts";
-import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
+import { pickRows, rowsThat } from "../../../shared/data/columns/rows.ts";
 import { numbersOf, withNullColumns } from "../../../shared/data/columns/table.ts";
 import { Op } from "../../../shared/data/net-effect.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
@@ -89,7 +89,7 @@ export function* rejectUnfitRows(
 
   const fallible = stages.filter((stage) => canFailOnRows(stage) || latitudesOf(stage.id, joins).size > 0);
   if (fallible.length > 0) {
-    const [arriving, naming] = [allRows(table.length).filter(isArriving), namingOfArray(array.schema)];
+    const [arriving, naming] = [rowsThat(table.length, isArriving), namingOfArray(array.schema)];
     yield* new Pace(undefined, transaction.context.clock).cut(frameOf(table, arriving), (from, to) => {
       const origins = arriving.subarray(from, to);
       const sure: SureRows = { frame: frameOf(table, origins), origins, isKnown: (column) => column < RIGHT };
@@ -259,6 +259,6 @@ function atOrigins(rows: SureRows | undefined, origins: Int32Array): SureRows | 
   if (!rows) return undefined;
   const isWanted = new Uint8Array((origins.at(-1) ?? 0) + 1);
   for (const origin of origins) isWanted[origin] = 1;
-  const picks = allRows(rows.origins.length).filter((row) => isWanted[rows.origins[row]] === 1);
+  const picks = rowsThat(rows.origins.length, (row) => isWanted[rows.origins[row]] === 1);
   return someOf(rows, picks);
 }

@@ -10,7 +10,7 @@
 import { unpacked } from "../../../shared/data/columns/deferred.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
-import { allRows, countByLabel, pickRows } from "../../../shared/data/columns/rows.ts";
+import { countByLabel, pickRows, rowsThat } from "../../../shared/data/columns/rows.ts";
 import {
   bytesPerRow,
   coordinatesOf,
@@ -48,7 +48,7 @@ export async function resolve(
 
   // Splits come first, as they change the places of the rows that the lookups find.
   const isArriving = (row: number): boolean => ops[row] !== Op.DELETE;
-  const arriving = ops.includes(Op.DELETE) ? takeRows(table, allRows(ops.length).filter(isArriving)) : table;
+  const arriving = ops.includes(Op.DELETE) ? takeRows(table, rowsThat(ops.length, isArriving)) : table;
   await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.runOrder.rank), bytesPerRow(arriving));
   if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
 

@@ -2,7 +2,7 @@ import { type HashedSought, isNothing } from "../../../shared/compute/indexes/so
 import { concatRows, NO_ROWS } from "../../../shared/data/columns/rows.ts";
 import { lengthOf, type Stretch } from "../../../shared/data/runs/stretches.ts";
 import type { FirstRows, Seeking, Skipping } from "../../../shared/wire/protocol/scans.ts";
-import { type AccessPath, rowsToRead } from "../../query/index.ts";
+import { type AccessPath, stretchesToRead } from "../../query/index.ts";
 import type { LiveRun } from "../../storage/index.ts";
 import { indexOf, type RunIndex } from "./run-index.ts";
 
@@ -15,12 +15,10 @@ export const INDEX_PATH: AccessPath = (live, { skipping, seeking }, { countOutpu
   const sought = seeking?.runs.get(live.run.id);
   if (!seeking || !sought) return undefined;
   const rows = rowsWanted(live, seeking, sought, skipping, countOutput);
-  return { table: live.run.table, rows };
+  return rows && { table: live.run.table, rows };
 };
 
-/**
- * The live rows that a scan must read, by the index or by skipping, whichever is less work. Undefined if that is all.
- */
+/** The live rows that the index finds. Undefined if skipping is less work. */
 function rowsWanted(
   live: LiveRun,
   seeking: Seeking,
@@ -36,8 +34,7 @@ function rowsWanted(
   if (firsts) return firsts;
   const found = lengthOf(stretches);
   if (found <= FEW_ROWS && found < index.length) return rowsIn(stretches, index, live);
-  const scanned = rowsToRead(live, skipping);
-  return 2 * found < (scanned ?? index).length ? rowsIn(stretches, index, live) : scanned;
+  return 2 * found < lengthOf(stretchesToRead(live.run, skipping)) ? rowsIn(stretches, index, live) : undefined;
 }
 
 /**

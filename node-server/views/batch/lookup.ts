@@ -1,6 +1,6 @@
 import { upTo } from "../../../shared/base/collections.ts";
 import { decodeTable, encodeTables } from "../../../shared/data/columns/encoding.ts";
-import { RowList } from "../../../shared/data/columns/rows.ts";
+import { concatRows, pickRows, rowsThat, shift } from "../../../shared/data/columns/rows.ts";
 import { firstColumns, sliceRows, type Table, takeRows, withTrimmedTexts } from "../../../shared/data/columns/table.ts";
 import type { LookupReply, LookupRequest } from "../../../shared/wire/protocol/messages.ts";
 import { equalRows } from "../../join/index.ts";
@@ -14,8 +14,7 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
   job.spent.lookup.amount += probes.length;
   const compared = [...upTo(runOrder.rank), ...request.compared];
   const found: Table[] = [];
-  const foundProbes = new RowList();
-  const places = new RowList();
+  const [foundProbes, places]: Int32Array[][] = [[], []];
   let end = 0;
   /** Returns the rows that it finds, by run. */
   const search = (chunk: readonly LiveRun[], count: number): [run: number, rows: Int32Array][] => {
@@ -23,12 +22,10 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
     end += count;
     const hits: [number, Int32Array][] = [];
     for (const { live, rows, probes: matches } of equalRows(chunk, sliceRows(probes, start, end), compared, runOrder)) {
-      const own = rows.filter((row, i) => {
-        if (wanted[start + matches[i]]-- <= 0) return false;
-        foundProbes.push(start + matches[i]);
-        places.push(live.start + row);
-        return true;
-      });
+      const taken = rowsThat(rows.length, (i) => wanted[start + matches[i]]-- > 0);
+      const own = pickRows(rows, taken);
+      foundProbes.push(shift(pickRows(matches, taken), start));
+      places.push(shift(own.slice(), live.start));
       if (own.length > 0) hits.push([live.run.id, own]);
     }
     return hits;
@@ -47,5 +44,5 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
     }
   }
   const rows = found.length > 0 ? encodeTables(found) : undefined;
-  return { rows, probes: foundProbes.rows, places: places.rows };
+  return { rows, probes: concatRows(foundProbes), places: concatRows(places) };
 }

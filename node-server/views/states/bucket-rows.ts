@@ -3,7 +3,7 @@ import { emptyStates, type States } from "../../../shared/compute/aggregates/sta
 import type { GroupedSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { type Frame, frameOf, sideBySide } from "../../../shared/data/columns/frame.ts";
 import type { KeyTable } from "../../../shared/data/columns/key-table.ts";
-import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
+import { allRows, pickRows, rowsThat } from "../../../shared/data/columns/rows.ts";
 
 /** The rows of some of a bucket's groups. The state of `groups[i]` is at `places[i]` in `states`. */
 export function bucketRows(
@@ -18,7 +18,7 @@ export function bucketRows(
   if (keys.length === 0) return [aggregator.frame(states ?? emptyStates(aggregator.width, 1), allRows(1))];
   if (!states || !keyTable) return [];
   // An aggregation that counts changes has counts below 0 too.
-  const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] !== 0);
+  const occupied = rowsThat(places.length, (i) => states.cells[places[i] * states.width] !== 0);
   if (occupied.length === 0) return [];
   const results = aggregator.frame(states, pickRows(places, occupied));
   return [sideBySide(frameOf(keyTable.take(pickRows(groups, occupied))), keys.length, results)];

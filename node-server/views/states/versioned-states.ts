@@ -24,7 +24,7 @@ import {
   takeStates,
 } from "../../../shared/compute/aggregates/states.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
-import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
+import { concatRows, rowsThat } from "../../../shared/data/columns/rows.ts";
 import { slabDoubles } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import { hasCommitted, type Stamp } from "../../../shared/wire/protocol/stamp.ts";
@@ -190,7 +190,7 @@ export class VersionedStates {
     const { keyTable } = this;
     if (!keyTable || keyTable.size < 2 * this.keysAfterSweep + 64) return;
     const { cells, width } = this.current;
-    const occupied = allRows(keyTable.size).filter((group) => cells[group * width] !== 0);
+    const occupied = rowsThat(keyTable.size, (group) => cells[group * width] !== 0);
     this.keyTable = new KeyTable();
     this.keyTable.intern(keyTable.take(occupied));
     this.current = takeStates(this.current, occupied);

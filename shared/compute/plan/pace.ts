@@ -26,8 +26,12 @@ export interface Computing {
   readonly read: readonly Expression[];
 }
 
+/** Whether any vector of these is surely one short step. */
+export function isLight(expressions: readonly Expression[]): boolean {
+  return sumOf(expressions, countOfTerms) <= FEW_TERMS && expressions.flatMap(textColumnsIn).length === 0;
+}
+
 export class Pace {
-  /** Whether any vector is surely one short step. */
   readonly isLight: boolean;
   private readonly textColumns: readonly number[];
   /** The next step's rows, times the bytes that are read of each. */
@@ -40,8 +44,7 @@ export class Pace {
     private readonly mostBytes = Infinity,
   ) {
     const { all = [], read = [] } = computing ?? {};
-    this.isLight =
-      computing !== undefined && sumOf(all, countOfTerms) <= FEW_TERMS && all.flatMap(textColumnsIn).length === 0;
+    this.isLight = computing !== undefined && isLight(all);
     this.textColumns = [...new Set(read.flatMap(textColumnsIn))];
   }
 

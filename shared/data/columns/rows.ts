@@ -43,6 +43,14 @@ export function rowsWith(
   return rows.subarray(0, count);
 }
 
+/** The rows below `length` that pass a test, which sees them in order. It is several times as fast as `filter`. */
+export function rowsThat(length: number, passes: (row: number) => boolean): Int32Array {
+  const rows = blank(Int32Array, length);
+  let count = 0;
+  for (let row = 0; row < length; row++) if (passes(row)) rows[count++] = row;
+  return rows.subarray(0, count);
+}
+
 /** `rows[picks[0]], rows[picks[1]], …` */
 export function pickRows(rows: Int32Array, picks: Int32Array): Int32Array {
   const picked = blank(Int32Array, picks.length);
@@ -51,10 +59,11 @@ export function pickRows(rows: Int32Array, picks: Int32Array): Int32Array {
   return picked;
 }
 
-/** Adds `by` to each, in place. */
-export function shift(rows: Int32Array, by: number): void {
+/** Adds `by` to each, in place, and returns them. */
+export function shift(rows: Int32Array, by: number): Int32Array {
   if (isWorthKernel(rows.length)) kernels.shiftInts(rows, rows.length, by);
   else for (let i = 0; i < rows.length; i++) rows[i] += by;
+  return rows;
 }
 
 export function concatRows(parts: readonly ArrayLike<number>[]): Int32Array {

@@ -1,18 +1,12 @@
-const pair = new Float64Array(2);
-const words = new Int32Array(pair.buffer);
+import { kernels } from "../../base/kernels.ts";
+import { blank, briefly } from "../../base/workspace.ts";
 
 const BITS_PER_ROW = 12;
-const ROWS_AT_ONCE = 1024;
-const scratch = new Int32Array(ROWS_AT_ONCE);
 
-/** Equal places hash alike, with 0 equal to −0. */
-export function hashOfPlace(y: number, x: number): number {
-  pair[0] = y + 0;
-  pair[1] = x + 0;
-  const first = Math.imul(words[0] ^ Math.imul(words[1] ^ (words[1] >>> 15), 0x2c1b3c6d), 0x297a2d39);
-  const both = Math.imul(first ^ (first >>> 15) ^ words[3] ^ Math.imul(words[2], 0x9e3779b1), 0x85ebca6b);
-  const mixed = Math.imul(both ^ (both >>> 16), 0xc2b2ae35);
-  return mixed ^ (mixed >>> 15);
+export function hashPlaces(ys: Float64Array, xs: Float64Array): Int32Array {
+  const hashes = blank(Int32Array, xs.length);
+  kernels.hashPlaces(ys, xs, xs.length, hashes);
+  return hashes;
 }
 
 /**
@@ -23,12 +17,7 @@ export class PlaceFilter {
 
   constructor(ys: Float64Array, xs: Float64Array) {
     const cells = new Int32Array(2 ** Math.ceil(Math.log2(1 + (xs.length * BITS_PER_ROW) / 32)));
-    const mask = cells.length - 1;
-    for (let from = 0; from < xs.length; from += ROWS_AT_ONCE) {
-      const count = Math.min(ROWS_AT_ONCE, xs.length - from);
-      for (let i = 0; i < count; i++) scratch[i] = hashOfPlace(ys[from + i], xs[from + i]);
-      for (let i = 0; i < count; i++) cells[scratch[i] & mask] |= bitsOf(scratch[i]);
-    }
+    briefly(() => kernels.setFilterBits(hashPlaces(ys, xs), xs.length, cells.length - 1, cells));
     this.cells = cells;
   }
 
@@ -52,6 +41,7 @@ export class PlaceFilter {
   }
 }
 
+/** The bits that `setFilterBits` sets. */
 function bitsOf(hash: number): number {
   return (1 << (hash >>> 27)) | (1 << (hash >>> 22)) | (1 << (hash >>> 17));
 }

@@ -91,9 +91,9 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   "a paced step takes the first rows again": ["shared/compute/plan/pace.js", /=> from \+ row/, "=> row"],
   "a merge does not wait for its join": ["node-server/server/handlers.js", /pendingOf\(job\)\.joining/, "undefined"],
   "a merge does not wait for other nodes' joins": [
-    "coordinator/views/maintenance/propagate.js",
-    /joins\.every\(staysPut\)/,
-    "true",
+    "node-server/server/handlers.js",
+    /lastDeliveries\(senders/,
+    "lastDeliveries(0",
   ],
   "a sort that spills runs ahead of a sequence": ["coordinator/execution/scan/merge-sort.js", /\.at\(0\)/, ".at(-1)"],
   "a grouping that spills parts equal keys": [

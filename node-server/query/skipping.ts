@@ -6,7 +6,7 @@ import { canFail } from "../../shared/compute/expressions/registry.ts";
 import { Blocks, limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
 import { isLight } from "../../shared/compute/plan/pace.ts";
 import { type Frame, VECTOR_ROWS, vectorsOf } from "../../shared/data/columns/frame.ts";
-import { concatRows, pickRows, rowsThat, shift } from "../../shared/data/columns/rows.ts";
+import { concatRows, pickRows, rowsThat, rowsWith, shift } from "../../shared/data/columns/rows.ts";
 import { lengthOf, overlapOf, placesIn, type Stretch } from "../../shared/data/runs/stretches.ts";
 import type { Skipping } from "../../shared/wire/protocol/scans.ts";
 import { type LiveRun, liveRows, type Run } from "../storage/index.ts";
@@ -44,10 +44,14 @@ export function rowsToRead(live: LiveRun, skipping: Skipping | undefined, readsR
   const stretches = stretchesToRead(run, skipping);
   const [left, all] = [lengthOf(stretches), run.table.length];
   if (left === all && !dead) return { rows: undefined };
+  const isMost = (rows: number): boolean => 2 * rows > all;
+  const mayTest =
+    readsRunOnly && skipping && isMost(left) && isLight([skipping.condition]) && !canFail(skipping.condition);
+  const leftLive = mayTest && dead ? left - briefly(() => rowsWith(dead, 1).length) : left;
   // Picking most of a run's rows out takes longer than testing them all where they lie, deleted or not.
-  if (readsRunOnly && skipping && 2 * left > all && isLight([skipping.condition]) && !canFail(skipping.condition)) {
+  if (mayTest && isMost(leftLive)) {
     const rows = liveRowsWhere(live, skipping.condition);
-    return { rows, testedRows: Math.max(0, left - rows.length) };
+    return { rows, testedRows: Math.max(0, leftLive - rows.length) };
   }
   return { rows: left === all ? liveRows(live) : placesIn(stretches, dead) };
 }

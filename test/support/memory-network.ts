@@ -34,11 +34,16 @@ export class MemoryNetwork {
     };
   }
 
-  /** Keeps back what arrives at an address. The returned function delivers it all at once, as after a lost packet. */
-  hold(address) {
+  /**
+   * Keeps back what arrives at an address, or only the given methods. The returned function delivers it all at once, as
+   * after a lost packet.
+   */
+  hold(address, methods) {
     const receive = this.#receivers.get(address);
     const held = [];
-    this.#receivers.set(address, (message) => held.push(message));
+    this.#receivers.set(address, (message) =>
+      !methods || methods.includes(decodeFrame(message).message?.method) ? held.push(message) : receive(message),
+    );
     return async (ticksBetween) => {
       this.#receivers.set(address, receive);
       for (const message of held) {

@@ -55,7 +55,7 @@ test("an abort that follows close on a merge, and so lands anywhere in it, undoe
   for (let ticks = 0; ticks < 40; ticks++) {
     let release;
     network.onSend = ({ method, to }) => {
-      if (method === "merge" && to === first) release ??= network.hold(first);
+      if (method === "merge" && to === first) release ??= network.hold(first, ["merge", "finish"]);
     };
     cluster.disks.get("n2").onCall = (call) => call === "write" && expect.fail("the disk is full");
     await expect(cluster.batch("A", rows, { mode: "upsert" })).rejects.toThrow("the disk is full");

@@ -1,13 +1,15 @@
+import { entryOf } from "../../shared/base/collections.ts";
 import type { Input } from "../../shared/compute/aggregates/aggregate.ts";
 import { type Aggregator, inputOf } from "../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../shared/compute/aggregates/states.ts";
 import { project } from "../../shared/compute/expressions/evaluate.ts";
 import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
-import type { Pairs } from "../../shared/compute/shapes/shape.ts";
+import { isSymmetric } from "../../shared/compute/plan/symmetry.ts";
+import { type Column, copyColumn } from "../../shared/data/columns/column.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import { sharedRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { pairFrame } from "./matcher.ts";
+import { type Matches, pairFrame } from "./matcher.ts";
 
 /**
  * Adds what `inputsOf` gave to all lanes but the first. The caller counts the pairs, and so learns which groups are
@@ -23,21 +25,19 @@ export function inputsOf(
   groups: Int32Array,
   left: Table,
   right: Table,
-  pairs: Pairs,
+  pairs: Matches,
 ): Input[] {
   let values: Frame | undefined;
+  const columnOf = (index: number): Column => {
+    const compute = (): Column => (values ??= project(args, pairFrame(left, right, pairs))).column(index);
+    if (!pairs.shared || !isSymmetric(args[index])) return compute();
+    return entryOf(pairs.shared, args[index], () => copyColumn(compute()));
+  };
   return accumulating.map(({ call, argIndexes }) => {
     const argument = call.args[0];
     if (call.filter) return inputOf(call, pairFrame(left, right, pairs), groups);
-    if (argument.kind !== "column" || call.args.length > 1) {
-      const known = (values ??= project(args, pairFrame(left, right, pairs)));
-      return {
-        columns: argIndexes.map((index) => known.column(index)),
-        rows: sharedRows(pairs.count),
-        groups,
-        count: pairs.count,
-      };
-    }
+    if (argument.kind !== "column" || call.args.length > 1)
+      return { columns: argIndexes.map(columnOf), rows: sharedRows(pairs.count), groups, count: pairs.count };
     // A bare column is read where it lies.
     const isLeft = argument.index < RIGHT;
     const column = isLeft ? left.columns[argument.index] : right.columns[argument.index - RIGHT];

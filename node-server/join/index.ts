@@ -4,7 +4,7 @@ export { addInputs, inputsOf } from "./add-pairs.ts";
 export { CoincidentSums } from "./coincident.ts";
 export { equalRows } from "./equal-rows.ts";
 export { ChunkJoin } from "./join-chunks.ts";
-export type { Collector } from "./matcher.ts";
+export type { Collector, Matches } from "./matcher.ts";
 export { type Change, Operands } from "./operands.ts";
 export { pointsOf } from "./points.ts";
 export { pairsInto, type Results } from "./results.ts";

@@ -6,9 +6,11 @@ import { boundsIn, mirrored as mirroredBound } from "../../shared/compute/plan/b
 import { type JoinSpec, RIGHT } from "../../shared/compute/plan/join-spec.ts";
 import { failAtRow, type RowNaming } from "../../shared/compute/plan/naming.ts";
 import type { Computing, Pace } from "../../shared/compute/plan/pace.ts";
+import { isSymmetric } from "../../shared/compute/plan/symmetry.ts";
 import { type Axis, Neighbourhood, searchAxes } from "../../shared/compute/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Shape, type Side } from "../../shared/compute/shapes/shape.ts";
 import { dropStruck, struckUnless } from "../../shared/compute/shapes/strike.ts";
+import type { Column } from "../../shared/data/columns/column.ts";
 import { type Frame, frameOf, sideBySide } from "../../shared/data/columns/frame.ts";
 import { concatRows, pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
@@ -25,9 +27,15 @@ import { sweep } from "./sweep.ts";
 import { TreeAxes } from "./tree-axes.ts";
 import { type Windows, windowsReaching } from "./windows.ts";
 
+/** Pairs that match. */
+export interface Matches extends Pairs {
+  /** Set if they are collected in both orders. The first collector may leave symmetric values here for the second. */
+  readonly shared?: Map<Expression, Column>;
+}
+
 /** Takes a block of matching pairs. It must be done with them when it returns. */
 export interface Collector {
-  add(left: Table, right: Table, pairs: Pairs): void;
+  add(left: Table, right: Table, pairs: Matches): void;
 }
 
 const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Array(PAIR_CAPACITY), count: 0 };
@@ -160,8 +168,13 @@ export class Matcher {
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
     const handOn = (pairs: Pairs): void => {
-      if (mirrored)
-        effort.pairs += this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
+      if (mirrored && (!condition || isSymmetric(condition))) {
+        const matches = { left: pairs.left, right: pairs.right, count: pairs.count, shared: new Map() };
+        effort.pairs += 2 * this.collect(left, right, matches, condition, collector);
+        this.collect(right, left, swapped(matches), undefined, mirrored);
+        return;
+      }
+      if (mirrored) effort.pairs += this.collect(right, left, swapped(copied(pairs)), condition, mirrored);
       effort.pairs += this.collect(left, right, pairs, condition, collector);
     };
     const waiting: Pairs[] = [];
@@ -220,11 +233,11 @@ export class Matcher {
   private collect(
     left: Table,
     right: Table,
-    pairs: Pairs,
+    pairs: Matches,
     condition: Expression | undefined,
     collector: Collector,
   ): number {
-    const handOn = (own: Pairs): void => {
+    const handOn = (own: Matches): void => {
       if (condition) briefly(() => keepOnly(own, rowsWhere(condition, pairFrame(left, right, own))));
       if (own.count > 0) collector.add(left, right, own);
     };
@@ -291,8 +304,8 @@ function slicePairs({ left, right }: Pairs, from: number, to: number): Pairs {
   return { left: left.slice(from, to), right: right.slice(from, to), count: to - from };
 }
 
-function swapped({ left, right, count }: Pairs): Pairs {
-  return { left: right, right: left, count };
+function swapped({ left, right, count, shared }: Matches): Matches {
+  return { left: right, right: left, count, shared };
 }
 
 /** A copy of the pairs that may be thinned out. The next call overwrites it. */

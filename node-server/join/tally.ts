@@ -1,12 +1,13 @@
 import { briefly } from "../../shared/base/workspace.ts";
 import type { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
+import { countRows } from "../../shared/compute/aggregates/count.ts";
 import { reserve, type States, takeStates } from "../../shared/compute/aggregates/states.ts";
-import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
+import type { Side } from "../../shared/compute/shapes/shape.ts";
 import { NO_ROWS, sharedRows } from "../../shared/data/columns/rows.ts";
 import { slabDoubles, slabInts } from "../../shared/data/columns/slabs.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { addInputs, inputsOf } from "./add-pairs.ts";
-import type { Collector } from "./matcher.ts";
+import type { Collector, Matches } from "./matcher.ts";
 import { PAIR_CAPACITY } from "./search.ts";
 
 /** The rows of a run that have had pairs, and the group of a tally's states in which each is summed up. */
@@ -32,7 +33,7 @@ export abstract class Tally implements Collector {
     this.rows = rows;
   }
 
-  add(left: Table, right: Table, pairs: Pairs): void {
+  add(left: Table, right: Table, pairs: Matches): void {
     const groups = this.countPairs(this.side === 0 ? pairs.left : pairs.right, pairs.count);
     const { aggregator, states } = this;
     if (aggregator.width > 1)
@@ -75,18 +76,8 @@ export class DenseTally extends Tally {
   protected countPairs(rows: Int32Array, count: number): Int32Array {
     const { states } = this;
     if (states.cells.length === 0) states.cells = slabDoubles(this.rows * states.width);
-    countInto(states, rows, count);
+    countRows(states, 0, rows, count);
     return rows;
-  }
-}
-
-/** Counts a pair for each of the first `count` groups. A group's pairs mostly follow each other. */
-function countInto({ cells, width }: States, groups: Int32Array, count: number): void {
-  for (let i = 0; i < count; ) {
-    const group = groups[i];
-    const first = i++;
-    while (i < count && groups[i] === group) i++;
-    cells[group * width] += i - first;
   }
 }
 

@@ -2,13 +2,13 @@ import { briefly } from "../../../shared/base/workspace.ts";
 import type { Input } from "../../../shared/compute/aggregates/aggregate.ts";
 import type { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
-import type { Pairs, Side } from "../../../shared/compute/shapes/shape.ts";
+import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import { borrowFlags, returnFlags } from "../../../shared/data/columns/marks.ts";
 import { slabDoubles, slabInts } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
-import { addInputs, type Collector, inputsOf, PAIR_CAPACITY } from "../../join/index.ts";
+import { addInputs, type Collector, inputsOf, type Matches, PAIR_CAPACITY } from "../../join/index.ts";
 import { pendingOf } from "../flow/pending.ts";
 import type { CopyStore } from "../states/copy-store.ts";
 import type { StoredStates } from "../states/view-copy.ts";
@@ -65,7 +65,7 @@ export class InPlace implements Collector {
     this.changed = [];
   }
 
-  add(left: Table, right: Table, pairs: Pairs): void {
+  add(left: Table, right: Table, pairs: Matches): void {
     const { stored } = this;
     this.job.checkAlive();
     const isAdded = stored?.changeIfResident(({ current }) => {
@@ -76,7 +76,7 @@ export class InPlace implements Collector {
     if (!isAdded) this.otherwise.add(left, right, pairs);
   }
 
-  private addTo(stored: StoredStates, left: Table, right: Table, pairs: Pairs): void {
+  private addTo(stored: StoredStates, left: Table, right: Table, pairs: Matches): void {
     const { aggregator, copies, job, narrows } = this;
     const versioned = stored.value;
     const groups = this.side === 0 ? pairs.left : pairs.right;

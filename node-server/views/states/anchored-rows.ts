@@ -1,5 +1,6 @@
 import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import { Aggregator, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
+import { laneColumn } from "../../../shared/compute/aggregates/count.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import { Ranking } from "../../../shared/compute/aggregates/ranking.ts";
 import { emptyStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
@@ -130,10 +131,10 @@ function someOf<Part extends RowStates>(part: Part, picks: Int32Array): Part {
 function byMatch(part: RowStates): [matched: RowStates, alone: RowStates] {
   const { states, groups } = part;
   if (!states) return [someOf(part, allRows(0)), part];
-  const { cells, width } = states;
   const picks = new Int32Array(groups.length);
   let matched = 0;
   let alone = groups.length;
-  for (let i = 0; i < groups.length; i++) picks[cells[groups[i] * width] > 0 ? matched++ : --alone] = i;
+  const counts = laneColumn(states, 0, groups).values;
+  for (let i = 0; i < counts.length; i++) picks[counts[i] > 0 ? matched++ : --alone] = i;
   return [someOf(part, picks.subarray(0, matched)), someOf(part, picks.subarray(matched))];
 }

@@ -3,6 +3,8 @@ import { addressOf, Bytes, copyShort, Ints, Out, vectorAt } from "./common";
 
 const LINE_FEED = 10;
 const RETURN = 13;
+/** The two bytes of "NA", as one number. */
+const NA = 0x414e;
 const NOT_PLAIN = -1;
 
 export function countLines(bytes: Bytes, length: i32): i32 {
@@ -25,6 +27,7 @@ export function findFields(
   delimiter: i32,
   quote: i32,
   isQuoteInDoubt: bool,
+  isBareNaNull: bool,
   mostRows: i32,
   bounds: Out<Ints>,
   lines: Out<Ints>,
@@ -53,6 +56,7 @@ export function findFields(
       } else {
         end = at = endOfField(bytes, at, delimiter);
         if (left === 1 && end > start && bytes[end - 1] === RETURN) end--;
+        if (isBareNaNull && end === start + 2 && load<u16>(addressOf(bytes, start)) === NA) end = start;
       }
       if (i32(bytes[at++]) !== (left === 1 ? LINE_FEED : delimiter)) return NOT_PLAIN;
       if (!isFilled && end > start) isFilled = beginsVisibly(bytes[start]);

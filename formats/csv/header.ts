@@ -29,8 +29,30 @@ interface Head {
   readonly quote?: string;
 }
 
-/** Finds the delimiter and the header in the first lines of a file. */
+/** What R writes without quotes, besides numbers and dates. */
+const BARE_WORDS = /^(NA|NaN|Inf|TRUE|FALSE)$/;
+
+/** Finds the delimiter and the header in the first lines of a file, and how its rows spell NULL. */
 export function findHeader(text: string, options: ReadOptions): Header {
+  const header = headerIn(text, options);
+  const { dialect, offset, quotesAll } = header;
+  if (!quotesAll) return header;
+  // Where every text has quotes, an NA without them is no text. A writer that uses it means the empty string by "".
+  const bare = text
+    .slice(offset)
+    .split(dialect.quote ?? '"')
+    .filter((_, i) => i % 2 === 0);
+  const fields = bare.join("0").replaceAll(dialect.delimiter, dialect.newline).split(dialect.newline);
+  // The last field may be cut short.
+  const words = fields
+    .filter((field, i) => i < fields.length - 1 || field === "NA")
+    .map((field) => field.trimEnd())
+    .filter((field) => /^\s*\p{L}/u.test(field));
+  if (!words.every((word) => BARE_WORDS.test(word))) return header;
+  return { ...header, dialect: { ...dialect, isBareNaNull: true }, quotesAll: !words.includes("NA") };
+}
+
+function headerIn(text: string, options: ReadOptions): Header {
   const newline = text.includes("\r") && !text.includes("\n") ? "\r" : "\n";
   // The lines after the longest preamble show what the rows are like.
   const head = { lines: text.split(newline, 2 * HEAD_LINES), newline, quote: options.quote } as const;

@@ -28,6 +28,7 @@ export interface PlainDialect {
   readonly isQuoteInDoubt: boolean;
   /** Whether `""` is NULL, and not the empty string. */
   readonly quotesAll: boolean;
+  readonly isBareNaNull: boolean;
 }
 
 /** It can be sent between threads. */
@@ -48,7 +49,7 @@ interface PlainColumn {
 
 export function splitPlainRows(given: Buffer, dialect: PlainDialect): PlainRows | undefined {
   if (given.at(-1) !== LINE_FEED || !isUtf8(given)) return undefined;
-  const { width, delimiter, quote, isQuoteInDoubt } = dialect;
+  const { width, delimiter, quote, isQuoteInDoubt, isBareNaNull } = dialect;
   if (isQuoteInDoubt && given.includes(Buffer.of(RETURN, quote))) return undefined;
   return briefly(() => {
     // From shared memory, `fill` copies several times as fast as `set`.
@@ -56,7 +57,9 @@ export function splitPlainRows(given: Buffer, dialect: PlainDialect): PlainRows 
     const lineCount = kernels.countLines(bytes, bytes.length);
     const most = Math.min(lineCount, Math.floor(bytes.length / width));
     const [bounds, lines] = [blank(Int32Array, 2 * width * most), blank(Int32Array, most)];
-    const rows = kernels.findFields(bytes, bytes.length, width, delimiter, quote, isQuoteInDoubt, most, bounds, lines);
+    // biome-ignore format: a line for each argument would hide the rest
+    const rows = kernels.findFields(
+      bytes, bytes.length, width, delimiter, quote, isQuoteInDoubt, isBareNaNull, most, bounds, lines);
     if (rows < 0) return undefined;
     const columns = upTo(width).map((i) =>
       briefly(() => columnIn(bytes, bounds.subarray(2 * i * most, 2 * (i * most + rows)), dialect)),

@@ -38,7 +38,7 @@ const TOTALS = "the last row looks like a row of totals; remove it or, if it is 
 
 /**
  * Reads CSV and its relatives as blocks of string columns, and gives at least one. An empty field is NULL, and `""` is
- * the empty string unless the file's writer quotes everything.
+ * the empty string unless the file's writer spells NULL that way.
  */
 export async function* readDelimited(
   bytes: AsyncIterable<Uint8Array>,
@@ -131,7 +131,7 @@ function hasPaddedNumber({ rows, quotedPlaces }: TextRows): boolean | undefined 
 
 /** Undefined unless single bytes end the lines, part the fields and enclose them. */
 function plainDialectOf(
-  { delimiter, newline, quote }: Dialect,
+  { delimiter, newline, quote, isBareNaNull = false }: Dialect,
   { names, quotesAll }: Header,
 ): PlainDialect | undefined {
   const isByte = (text: string): boolean => /^[\t!-~]$/.test(text);
@@ -141,6 +141,7 @@ function plainDialectOf(
   return {
     width: names.length,
     quotesAll,
+    isBareNaNull,
     delimiter: delimiter.charCodeAt(0),
     quote: mark === NO_QUOTE ? NO_BYTE : mark.charCodeAt(0),
     isQuoteInDoubt: delimiter === "\t" && quote === undefined,

@@ -12,6 +12,8 @@ export interface Dialect {
   /** A character, or `NO_QUOTE`. It is `"` unless given, but between tabs the rows have to show that. */
   readonly quote?: string;
   readonly newline: "\n" | "\r";
+  /** Whether `NA` without quotes is NULL, as R writes it. It is then given as an empty field. */
+  readonly isBareNaNull?: boolean;
 }
 
 export interface TextRows {
@@ -31,7 +33,7 @@ export interface TextRows {
 
 /** Splits `text` into rows of fields. Unless it `isLast`, an unfinished last row is left for the next call. */
 export function splitRows(text: string, dialect: Dialect, firstLine: number, isLast: boolean): TextRows {
-  const { delimiter, newline, quote = '"' } = dialect;
+  const { delimiter, newline, isBareNaNull, quote = '"' } = dialect;
   const whole = isLast && !text.endsWith(newline) ? text + newline : text;
   const quoted = quote !== NO_QUOTE && text.includes(quote);
   const parser = new Papa.Parser(
@@ -58,7 +60,8 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
       }
       at += separator.length;
       const value = i === last && !isQuoted && field.endsWith("\r") ? field.slice(0, -1) : field;
-      if (value !== "" || isQuoted || delimiter !== SPACES) kept.push(value);
+      if (value === "NA" && isBareNaNull && !isQuoted) kept.push("");
+      else if (value !== "" || isQuoted || delimiter !== SPACES) kept.push(value);
     }
     lines.push(lines[row] + 1 + breaks);
     return kept;

@@ -88,6 +88,21 @@ test.each([
   if (isMostlyPlain) expect(asBytes.largest).toBeGreaterThan(15_000);
 });
 
+test.each([",", "\t", " "])(
+  "a long file from R, parted by %j, keeps NULL, NA and the empty string apart",
+  async (delimiter) => {
+    const written = [
+      ['"NA"', "NA"],
+      ["NA", null],
+      ['""', ""],
+      [`"${FILLER}"`, FILLER],
+    ];
+    const lines = Array.from({ length: 2 * ROWS }, (_, i) => `${i}${delimiter}${written[i % 4][0]}\r\n`);
+    const { found } = await reading(`"id"${delimiter}"s"\r\n${lines.join("")}`, "utf-8");
+    expect(found.split("\n").map((row) => JSON.parse(row)[1])).toEqual(lines.map((_, i) => written[i % 4][1]));
+  },
+);
+
 test("a late byte that is not UTF-8 is refused", async () => {
   const bytes = Buffer.from(`id,s\n${`1,${FILLER}\n`.repeat(ROWS)}`);
   bytes[bytes.indexOf("é", 4e6)] = 0xff;

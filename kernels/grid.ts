@@ -31,12 +31,13 @@ const WINDOW_MASK = (1 << WINDOW_BITS) - 1;
 
 /** How many integers a grid of so many windows may take. */
 export function gridSize(windowCount: i32): i32 {
-  return ENTRIES_AT + 1 + 9 * windowCount;
+  return ENTRIES_AT + 1 + 10 * windowCount;
 }
 
 /**
  * Makes the grid of at most 2,048 windows, and returns its size. That is 0 if the cells are too large or too small to be
- * counted. A cell is as high as the highest window and as wide as the mean one, so windows meet nine each at most.
+ * counted. A cell is as high as the highest window and as wide as the mean one. So the mean window meets about four, and
+ * fewer than ten however they round.
  */
 export function fillGrid(ranges: Doubles, count: i32, grid: Out<Ints>): i32 {
   let height = 0.0;

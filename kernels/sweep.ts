@@ -148,6 +148,9 @@ function series(x: f64, first: i32): f64 {
  * Scans searches from `from` on, until it has found `most` pairs, and returns the next. The pairs are a window's entry
  * in `rows`, and a place plus `start`. `counts` gets how many there are, how many rows were passed, and whether any
  * pair is in doubt. `outline` has the least and the greatest dy, the same for dx, and the shape's `inner` and `outer`.
+ *
+ * Each four rows leave an integer in `hits`: their place, their window, and a bit for each that is near. So there may
+ * be 256 windows and 2^20 rows, and `hits` needs room for `most` and a quarter of a strip.
  */
 export function scanSearches(
   searches: Ints,

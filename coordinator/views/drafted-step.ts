@@ -15,7 +15,7 @@ import { type Aggregation, canFailOnRows, type Feed, isAggregation, type NodeSou
 import { BuildDraft, cancellableReader, type Reader, type Transaction } from "../storage/index.ts";
 import { type Builder, type FeedBuild, markRead, partsLeft } from "./feed-build.ts";
 import { addViewChunks } from "./maintenance/build.ts";
-import { intoDraft } from "./maintenance/outlets.ts";
+import { intoStage } from "./maintenance/outlets.ts";
 import { repairAggregation } from "./maintenance/repair.ts";
 import type { Steps } from "./steps.ts";
 
@@ -86,7 +86,7 @@ async function begin(transaction: Transaction, build: Draftable, steps: Steps, b
 }
 
 async function join(reader: Transaction, { stage, feed, feedIndex }: Draftable, draft: BuildDraft): Promise<void> {
-  const how = { probing: "all", into: intoDraft(reader.snapshot, stage, feedIndex) } as const;
+  const how = { probing: "all", into: intoStage(reader.snapshot, stage, feedIndex, true) } as const;
   for (const round of roundsOf(reader, feed.source.join, how, (id) => draft.parts.has(id))) await runRound(round);
 }
 

@@ -9,7 +9,7 @@ import { type Column, copyColumn } from "../../shared/data/columns/column.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import { sharedRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { type Matches, pairFrame } from "./matcher.ts";
+import { type Matches, pairFrame } from "./pairs.ts";
 
 /**
  * Adds what `inputsOf` gave to all lanes but the first. The caller counts the pairs, and so learns which groups are

@@ -9,7 +9,7 @@ import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
 import { concatRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { addInputs, inputsOf } from "./add-pairs.ts";
-import type { Collector } from "./matcher.ts";
+import type { Collector } from "./pairs.ts";
 import type { Tally } from "./tally.ts";
 
 const LEAST_ROWS = 8;

@@ -21,15 +21,15 @@ const SEARCHES_AT_ONCE = 1024;
 
 const ANY: Range = [-Infinity, Infinity];
 
-/** One step, from the window at `from` on. Returns where the next begins, or 0 if the strips are not worth copying. */
-export function sweepDensely(windows: Windows, from: number, search: Search): number {
+/** One step, from the window at `from` on. Returns where the next begins, if the strips are worth copying. */
+export function sweepDensely(windows: Windows, from: number, search: Search): number | undefined {
   const { probe, strips, effort } = search;
   const { rowsEach } = strips;
   const to = Math.min(windows.rows.length, from + WINDOWS_PER_STEP);
-  if (to - from < LEAST_WINDOWS) return 0;
+  if (to - from < LEAST_WINDOWS) return undefined;
   const allRanges = windows.ranges.subarray(4 * from, 4 * to);
   const [first, end] = stripsUnder(allRanges, strips);
-  if (first === end || (end - first) * rowsEach > MOST_ROWS_PER_WINDOW * (to - from)) return 0;
+  if (first === end || (end - first) * rowsEach > MOST_ROWS_PER_WINDOW * (to - from)) return undefined;
   const start = first * rowsEach;
   const [rows, allCentres] = [windows.rows.subarray(from, to), windows.centres.subarray(2 * from, 2 * to)];
   // A shift would round the offsets differently from the shape.

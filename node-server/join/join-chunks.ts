@@ -21,8 +21,9 @@ import type { JoinTask, JoinWork, Operand } from "../../shared/wire/protocol/mes
 import type { Job } from "../jobs/index.ts";
 import { chunkOf, liveRows, type Run } from "../storage/index.ts";
 import { findCoincident } from "./coincident.ts";
-import { type Collector, Matcher } from "./matcher.ts";
+import { Matcher } from "./matcher.ts";
 import type { Operands, Search } from "./operands.ts";
+import type { Collector } from "./pairs.ts";
 import type { Probe } from "./probe.ts";
 import type { Results } from "./results.ts";
 import type { Windows } from "./windows.ts";

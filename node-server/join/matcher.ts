@@ -9,9 +9,7 @@ import type { Computing, Pace } from "../../shared/compute/plan/pace.ts";
 import { isSymmetric } from "../../shared/compute/plan/symmetry.ts";
 import { type Axis, Neighbourhood, searchAxes } from "../../shared/compute/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Shape, type Side } from "../../shared/compute/shapes/shape.ts";
-import { dropStruck, struckUnless } from "../../shared/compute/shapes/strike.ts";
-import type { Column } from "../../shared/data/columns/column.ts";
-import { type Frame, frameOf, sideBySide } from "../../shared/data/columns/frame.ts";
+import { frameOf } from "../../shared/data/columns/frame.ts";
 import { concatRows, pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
@@ -20,33 +18,30 @@ import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/eff
 import type { JoinWork } from "../../shared/wire/protocol/messages.ts";
 import type { Job } from "../jobs/index.ts";
 import type { LiveRun, Run } from "../storage/index.ts";
+import {
+  type Collector,
+  copied,
+  dropIn,
+  keepIn,
+  keepLive,
+  keepOnly,
+  type Matches,
+  pairFrame,
+  slicePairs,
+  swapped,
+} from "./pairs.ts";
 import { Probe } from "./probe.ts";
 import { Ring } from "./ring.ts";
-import { type OnCandidates, PAIR_CAPACITY, type Search } from "./search.ts";
+import type { OnCandidates, Search } from "./search.ts";
 import { sweep } from "./sweep.ts";
 import { TreeAxes } from "./tree-axes.ts";
 import { type Windows, windowsReaching } from "./windows.ts";
-
-/** Pairs that match. */
-export interface Matches extends Pairs {
-  /** Set if they are collected in both orders. The first collector may leave symmetric values here for the second. */
-  readonly shared?: Map<Expression, Column>;
-}
-
-/** Takes a block of matching pairs. It must be done with them when it returns. */
-export interface Collector {
-  add(left: Table, right: Table, pairs: Matches): void;
-}
-
-const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Array(PAIR_CAPACITY), count: 0 };
 
 /** How the rows on one side search the other, and what their pairs must still meet. */
 interface Way {
   readonly across: readonly [y: Axis, x: Axis];
   /** The same axes, as dimensions of the side that is searched. */
   readonly along: SortAxes;
-  /** What the latest search left of `Search.isCrowded`. */
-  isCrowded: boolean;
   readonly treeAxes: TreeAxes;
   /** The shape that spans just those two axes. */
   readonly spanning?: Shape;
@@ -95,7 +90,6 @@ export class Matcher {
       return {
         across,
         along: [across[0].dimension[stored], across[1].dimension[stored]],
-        isCrowded: false,
         treeAxes,
         spanning,
         ring,
@@ -161,8 +155,7 @@ export class Matcher {
     mirrored?: Collector,
   ): Generator<number> {
     if (stored.run.table.length === 0) return;
-    const way = this.ways[probe.side];
-    const { treeAxes, spanning, ring, condition, pace } = way;
+    const { treeAxes, spanning, ring, condition, pace } = this.ways[probe.side];
     const effort = noEffort();
     const strips = this.stripsOf(stored.run, probe.side);
     const left = probe.side === 0 ? probe.table : stored.run.table;
@@ -194,7 +187,6 @@ export class Matcher {
       probe,
       strips,
       tree: treeAxes.treeOf(stored.run),
-      isCrowded: way.isCrowded,
       hasFailedGrid: false,
       outline: spanning?.outline,
       ring,
@@ -213,7 +205,6 @@ export class Matcher {
       if (from === 0) block++;
       yield share;
     }
-    way.isCrowded = search.isCrowded;
   }
 
   private *inSteps(
@@ -251,67 +242,4 @@ export class Matcher {
       );
     }
   }
-}
-
-function keepOnly(pairs: Pairs, kept: Int32Array): void {
-  for (let i = 0; i < kept.length; i++) {
-    pairs.left[i] = pairs.left[kept[i]];
-    pairs.right[i] = pairs.right[kept[i]];
-  }
-  pairs.count = kept.length;
-}
-
-export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {
-  const [leftRows, rightRows] = [pairs.left.subarray(0, pairs.count), pairs.right.subarray(0, pairs.count)];
-  return sideBySide(frameOf(left, leftRows), RIGHT, frameOf(right, rightRows));
-}
-
-/** Boxes are the quickest to test, so they go first. The pairs are known to lie in the shape `settled`. */
-function keepIn({ factors }: Neighbourhood, left: Table, right: Table, pairs: Pairs, settled?: Shape): void {
-  for (const isBox of [true, false])
-    for (const { shape, dimensions } of factors)
-      if (Boolean(shape.isBox) === isBox && shape !== settled)
-        shape.keep(columnsOf(left, dimensions[0]), columnsOf(right, dimensions[1]), pairs);
-}
-
-function dropIn(neighbourhood: Neighbourhood, leftTable: Table, rightTable: Table, pairs: Pairs): void {
-  const inside = copied(pairs);
-  keepIn(neighbourhood, leftTable, rightTable, inside);
-  inside.left[inside.count] = -1;
-  const { left, right, count } = pairs;
-  let kept = 0;
-  for (let i = 0, next = 0; i < count; i++) {
-    const isInside = +(inside.left[next] === left[i]) & +(inside.right[next] === right[i]);
-    left[kept] = left[i];
-    right[kept] = right[i];
-    kept += 1 - isInside;
-    next += isInside;
-  }
-  pairs.count = kept;
-}
-
-function columnsOf(table: Table, dimensions: readonly number[]): Float64Array[] {
-  return dimensions.map((dimension) => numbersOf(table, dimension));
-}
-
-function keepLive(pairs: Pairs, storedRows: Int32Array, dead: Uint8Array): void {
-  const { left, count } = pairs;
-  for (let i = 0; i < count; i++) left[i] = struckUnless(1 - dead[storedRows[i]], left[i]);
-  dropStruck(pairs);
-}
-
-function slicePairs({ left, right }: Pairs, from: number, to: number): Pairs {
-  return { left: left.slice(from, to), right: right.slice(from, to), count: to - from };
-}
-
-function swapped({ left, right, count, shared }: Matches): Matches {
-  return { left: right, right: left, count, shared };
-}
-
-/** A copy of the pairs that may be thinned out. The next call overwrites it. */
-function copied({ left, right, count }: Pairs): Pairs {
-  spare.left.set(left.subarray(0, count));
-  spare.right.set(right.subarray(0, count));
-  spare.count = count;
-  return spare;
 }

@@ -2,7 +2,7 @@ import type { Computing } from "../../shared/compute/plan/pace.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Operand, Sign } from "../../shared/wire/protocol/messages.ts";
 import type { Run } from "../storage/index.ts";
-import { type Collector, pairFrame } from "./matcher.ts";
+import { type Collector, pairFrame } from "./pairs.ts";
 
 /** Where one node's pairs of one join go. */
 export interface Results {

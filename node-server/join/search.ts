@@ -31,8 +31,6 @@ export interface Search {
   readonly strips: Strips;
   /** If set, it is searched in place of the strips. It may be set between two steps. */
   tree?: KdTree;
-  /** Whether the last step passed many rows in each search. */
-  isCrowded: boolean;
   /** Set once a grid has met too many rows. */
   hasFailedGrid: boolean;
   /** The outline of a shape that spans just the strips' two axes. */

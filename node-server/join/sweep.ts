@@ -8,6 +8,7 @@
  *     (2, 1)  (4, 2)  (5, 0)  (6, 1)  (9, 2)
  *             └───── scanned ──────┘            candidates: (4, 2) and (6, 1)
  *
+ * Where the windows are many for the run, kernels do the same (`dense-sweep.ts`) or swap the roles (`grid-search.ts`).
  * The shapes then decide which candidates match; see `matcher.ts`.
  */
 
@@ -22,21 +23,13 @@ import type { Windows } from "./windows.ts";
 const probeRows = new Int32Array(PAIR_CAPACITY);
 const storedRows = new Int32Array(PAIR_CAPACITY);
 
-/** The kernels gain only on rows that they scan, so they follow a step whose searches passed more than this each. */
-const CROWDED_ROWS = 4;
-const LEAST_TELLING_WINDOWS = 16;
-
 /** One step, from the window at `from` on, in the way that suits it. Returns where the next begins. */
 export function sweep(windows: Windows, from: number, search: Search): number {
-  const { tree, ring, effort } = search;
+  const { tree, ring } = search;
   if (tree) return searchTree(windows, from, search, tree);
   if (ring && windows.shift?.[1] !== Infinity) return sweepRing(windows, from, search, ring);
   if (from === 0 && searchGrid(windows, search)) return windows.rows.length;
-  const { searches: searchesBefore, candidates: candidatesBefore } = effort;
-  const next = (search.isCrowded && sweepDensely(windows, from, search)) || sweepBoxes(windows, from, search);
-  if (next - from >= LEAST_TELLING_WINDOWS)
-    search.isCrowded = effort.candidates - candidatesBefore > CROWDED_ROWS * (effort.searches - searchesBefore);
-  return next;
+  return sweepDensely(windows, from, search) ?? sweepBoxes(windows, from, search);
 }
 
 function sweepBoxes({ rows, ranges }: Windows, from: number, search: Search): number {

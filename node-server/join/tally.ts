@@ -7,7 +7,7 @@ import { NO_ROWS, sharedRows } from "../../shared/data/columns/rows.ts";
 import { slabDoubles, slabInts } from "../../shared/data/columns/slabs.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { addInputs, inputsOf } from "./add-pairs.ts";
-import type { Collector, Matches } from "./matcher.ts";
+import type { Collector, Matches } from "./pairs.ts";
 import { PAIR_CAPACITY } from "./search.ts";
 
 /** The rows of a run that have had pairs, and the group of a tally's states in which each is summed up. */

@@ -56,6 +56,7 @@ export function windowsReaching(blocks: readonly Windows[], x: Axis, target: Rec
     if (bounds[0] > target[1] || bounds[1] < target[0]) continue;
     for (const shift of shiftsFor(x, bounds, target)) {
       const count = listNear(ranges, 0, rows.length, shift ? shiftedBack(target, shift) : target, picks);
+      // A copy, so that what is cached for it goes once the chunk has been searched.
       if (count === rows.length && !shift) reaching.push({ ...windows });
       else if (count > 0) reaching.push(picked(windows, count, shift));
     }

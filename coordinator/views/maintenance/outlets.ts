@@ -16,15 +16,10 @@ export function outletsOf(snapshot: Snapshot, id: number): Outlet[] {
   return [...toStages, ...snapshot.taps.flatMap((tap) => (isRead(tap.feed.source) ? tapOutletOf(snapshot, tap) : []))];
 }
 
-/** Where the pairs of one of a stage's joins go. */
-export function intoStage(snapshot: Snapshot, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
+/** Where the pairs of one of a stage's joins go. Those for a draft must wait for a later merge. */
+export function intoStage(snapshot: Snapshot, stage: Stage, feedIndex: number, isDraft = false): AnchoredEnd | Outlet {
   if (stage.kind !== "anchored") return outletOf(snapshot, stage, feedIndex);
-  return { ...anchoredEnd(stage), inPlace: outletsOf(snapshot, stage.id).length === 0 };
-}
-
-/** As `intoStage`, for results that must wait for a later merge. */
-export function intoDraft(snapshot: Snapshot, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
-  return stage.kind === "anchored" ? anchoredEnd(stage) : outletOf(snapshot, stage, feedIndex);
+  return { ...anchoredEnd(stage), inPlace: !isDraft && outletsOf(snapshot, stage.id).length === 0 };
 }
 
 export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {

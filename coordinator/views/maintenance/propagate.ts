@@ -30,7 +30,7 @@ import { type Aggregation, anchorOf, type Level, type StageOf, schedule } from "
 import { canLag, mergeOwnRuns, type Transaction } from "../../storage/index.ts";
 import { checkGrowth, checkNewPairs } from "./growth.ts";
 import { takeDelta } from "./materialisation-delta.ts";
-import { intoDraft, intoStage, outletsOf } from "./outlets.ts";
+import { intoStage, outletsOf } from "./outlets.ts";
 import { repairAggregation } from "./repair.ts";
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. */
@@ -185,7 +185,7 @@ function addJoin(round: Round, { stage, feedIndex, join }: Level["joins"][number
   const draft = context.builds.draftOf(stage, feedIndex);
   if (!draft?.isUsable) return;
   const others = { has: (id: number): boolean => !draft.parts.has(id) };
-  const into = intoDraft(snapshot, stage, feedIndex);
+  const into = intoStage(snapshot, stage, feedIndex, true);
   round.addJoin(join, { probing: "delta", unbuilt: others, into, draft: draft.job.id }, changed);
   if (round.joins.at(-1)?.pairs.length === 0) return;
   draft.addingJob = job;

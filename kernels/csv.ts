@@ -56,7 +56,10 @@ export function findFields(
       } else {
         end = at = endOfField(bytes, at, delimiter);
         if (left === 1 && end > start && bytes[end - 1] === RETURN) end--;
-        if (isBareNaNull && end === start + 2 && load<u16>(addressOf(bytes, start)) === NA) end = start;
+        if (isBareNaNull && end === start + 2 && load<u16>(addressOf(bytes, start)) === NA) {
+          end = start;
+          isFilled = true;
+        }
       }
       if (i32(bytes[at++]) !== (left === 1 ? LINE_FEED : delimiter)) return NOT_PLAIN;
       if (!isFilled && end > start) isFilled = beginsVisibly(bytes[start]);
@@ -96,7 +99,7 @@ export function copyFields(
   bounds: Ints,
   rows: i32,
   quote: i32,
-  quotesAll: bool,
+  isQuotedEmptyNull: bool,
   texts: Out<Bytes>,
   offsets: Out<Ints>,
   nulls: Out<Bytes>,
@@ -113,7 +116,7 @@ export function copyFields(
       size += end - start;
     }
     offsets[row + 1] = size;
-    const isNull = start === end || (quotesAll && ~start === end);
+    const isNull = start === end || (isQuotedEmptyNull && ~start === end);
     nulls[row] = u8(isNull);
     if (isNull) hasNull = true;
   }

@@ -35,11 +35,12 @@ export function gridSize(windowCount: i32): i32 {
 }
 
 /**
- * Makes the grid of at most 2,048 windows, and returns its size. That is 0 if the cells are too large or too small to be
- * counted. A cell is as high as the highest window and as wide as the mean one. So the mean window meets about four, and
- * fewer than ten however they round.
+ * Makes the grid, and returns its size. That is 0 if the windows are too many, or the cells too large or too small to
+ * be counted. A cell is as high as the highest window and as wide as the mean one. So the mean window meets about four,
+ * and fewer than ten however they round.
  */
 export function fillGrid(ranges: Doubles, count: i32, grid: Out<Ints>): i32 {
+  if (count > 1 << WINDOW_BITS) return 0;
   let height = 0.0;
   let widths = 0.0;
   let farthestY = 0.0;
@@ -87,7 +88,7 @@ function headOf(grid: Ints, hash: i32): usize {
 
 /**
  * Lists the pairs of a window's entry in `rows` and a row in that window, by its place plus `start`. Returns how many,
- * or −1 if they are more than `mostPairs`, or take more than `mostTests` to find. `tests` has room for 4,096 more.
+ * or −1 if they are more than `mostPairs`, or take more than `mostTests` to find. `tests` has `testsSize` integers.
  */
 export function pairsInGrid(
   grid: Ints,
@@ -119,6 +120,10 @@ export function pairsInGrid(
     storedRows[i] = start + (tests[i] >> (WINDOW_BITS + 1));
   }
   return count;
+}
+
+export function testsSize(mostTests: i32): i32 {
+  return mostTests + 4 * ROWS_AT_ONCE;
 }
 
 /** Each row with each window in its cell's list. The lists of many rows are walked side by side, with no branch. */

@@ -145,9 +145,10 @@ function series(x: f64, first: i32): f64 {
 }
 
 /**
- * Scans searches from `from` on, until it has found `most` pairs, and returns the next. The pairs are a window's entry
- * in `rows`, and a place plus `start`. `counts` gets how many there are, how many rows were passed, and whether any
- * pair is in doubt. `outline` has the least and the greatest dy, the same for dx, and the shape's `inner` and `outer`.
+ * Scans searches from `from` on, until it has `most` pairs or `hits`, and returns the next. The pairs are a window's
+ * entry in `rows`, and a place plus `start`. `counts` gets how many there are, about how many rows were passed, and
+ * whether any pair is in doubt. `outline` has the least and the greatest dy, the same for dx, and the shape's `inner`
+ * and `outer`.
  *
  * Each four rows leave an integer in `hits`: their place, their window, and a bit for each that is near. So there may
  * be 256 windows and 2^20 rows, and `hits` needs room for `most` and a quarter of a strip.
@@ -181,6 +182,7 @@ export function scanSearches(
   let fitted = -1;
   let found = 0;
   let quads = 0;
+  let scanned = 0;
   let doubts = i64x2.splat(0);
   let search = from;
   for (; search < count && found < most && quads < most; search++) {
@@ -189,6 +191,7 @@ export function scanSearches(
     const first = searches[3 * search + 1];
     const right = ranges[4 * window + 3];
     if (first >= end || xs[first] > right) continue;
+    scanned++;
     const xHigh = f64x2.splat(right);
     const yLow = f64x2.splat(ranges[4 * window]);
     const yHigh = f64x2.splat(ranges[4 * window + 1]);
@@ -231,7 +234,7 @@ export function scanSearches(
     at += listed;
   }
   counts[0] = found;
-  counts[1] = 4 * quads - 2 * (search - from);
+  counts[1] = 4 * quads - 2 * scanned;
   counts[2] = i32(v128.any_true(doubts));
   return search;
 }

@@ -48,7 +48,7 @@ export class Job {
     node: number,
     method: Name,
     request: RequestOf<NodeApi[Name]>,
-    /** False for a call that mostly waits, which more nodes would not shorten. */
+    /** False for a call that mostly waits, as a seal does for the disk. More nodes would not shorten that. */
     isTraced = method !== "seal",
   ): Promise<ReplyOf<NodeApi[Name]>> {
     this.checkAlive();

@@ -2,7 +2,7 @@ import { fail } from "../../shared/base/errors.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import { type ReadOptions, sourceOf } from "../common/format.ts";
 import { guessHeader, layoutsOf } from "./header-guess.ts";
-import { type Dialect, NO_QUOTE, SPACES, splitHead } from "./text-rows.ts";
+import { type Dialect, NO_QUOTE, SPACES, splitHead, splitRows } from "./text-rows.ts";
 
 const DELIMITERS = [",", "\t", ";", "|", SPACES];
 
@@ -15,8 +15,8 @@ export interface Header {
   readonly names: readonly string[];
   /** Whether the header has spaces around its names. If so, those around the values are padding too. */
   readonly padded: boolean;
-  /** Whether the writer quotes every text, and so spells NULL as `""` too. */
-  readonly quotesAll: boolean;
+  /** Whether the writer quotes every text, and spells NULL as `""`. */
+  readonly isQuotedEmptyNull: boolean;
   /** Where the rows begin, and on which line. */
   readonly offset: number;
   readonly line: number;
@@ -29,27 +29,25 @@ interface Head {
   readonly quote?: string;
 }
 
-/** What R writes without quotes, besides numbers and dates. */
-const BARE_WORDS = /^(NA|NaN|Inf|TRUE|FALSE)$/;
+/** What R writes without quotes: numbers, dates, and a few words. */
+const BARE_VALUE = /^(|NA|NaN|-?Inf|TRUE|FALSE|[-+.,\d][-+.,:/ \deE]*)$/;
 
-/** Finds the delimiter and the header in the first lines of a file, and how its rows spell NULL. */
-export function findHeader(text: string, options: ReadOptions): Header {
+/** Finds the delimiter and the header in the first lines of a file, which may be all of it, and how it spells NULL. */
+export function findHeader(text: string, options: ReadOptions, isWhole = false): Header {
   const header = headerIn(text, options);
-  const { dialect, offset, quotesAll } = header;
-  if (!quotesAll) return header;
+  if (!header.isQuotedEmptyNull) return header;
+  const { dialect, offset } = header;
+  // Of a live source only the first row is sure to have come, and the outcome must not depend on a pause.
+  const rows = options.eager ? text.slice(offset).split(dialect.newline, 1)[0] : text.slice(offset);
+  let [hasQuotedText, hasBareText, hasNa] = [false, false, false];
+  splitRows(rows, dialect, 0, isWhole || options.eager === true, (field, isQuoted) => {
+    hasQuotedText ||= isQuoted && /^\S+$/.test(field) && !field.includes(dialect.delimiter) && !field.includes('"');
+    hasBareText ||= !isQuoted && !BARE_VALUE.test(field);
+    hasNa ||= !isQuoted && field === "NA";
+  });
   // Where every text has quotes, an NA without them is no text. A writer that uses it means the empty string by "".
-  const bare = text
-    .slice(offset)
-    .split(dialect.quote ?? '"')
-    .filter((_, i) => i % 2 === 0);
-  const fields = bare.join("0").replaceAll(dialect.delimiter, dialect.newline).split(dialect.newline);
-  // The last field may be cut short.
-  const words = fields
-    .filter((field, i) => i < fields.length - 1 || field === "NA")
-    .map((field) => field.trimEnd())
-    .filter((field) => /^\s*\p{L}/u.test(field));
-  if (!words.every((word) => BARE_WORDS.test(word))) return header;
-  return { ...header, dialect: { ...dialect, isBareNaNull: true }, quotesAll: !words.includes("NA") };
+  if (!hasQuotedText || hasBareText) return header;
+  return { ...header, dialect: { ...dialect, isBareNaNull: true }, isQuotedEmptyNull: !hasNa };
 }
 
 function headerIn(text: string, options: ReadOptions): Header {
@@ -111,7 +109,7 @@ function firstRow(head: Head, columns: readonly string[], given?: string): Heade
           dialect,
           names,
           padded: false,
-          quotesAll: needlesslyQuoted(line, dialect).some((cell) => /^-?[\d.]+$/.test(cell)),
+          isQuotedEmptyNull: needlesslyQuoted(line, dialect).some((cell) => /^-?[\d.]+$/.test(cell)),
           offset: offsetOf(head, index),
           line: index + 1,
         };
@@ -130,7 +128,7 @@ function headerAt(head: Head, index: number, dialect: Dialect, cells: readonly s
     dialect,
     names: cells.map(nameIn),
     padded,
-    quotesAll: quotesEveryName(head.lines[index], dialect),
+    isQuotedEmptyNull: quotesEveryName(head.lines[index], dialect),
     offset: offsetOf(head, next),
     line: next + 1,
   };

@@ -27,7 +27,7 @@ export interface PlainDialect {
   /** Whether it is yet to be seen if quotes enclose fields, so that no field may begin with one. */
   readonly isQuoteInDoubt: boolean;
   /** Whether `""` is NULL, and not the empty string. */
-  readonly quotesAll: boolean;
+  readonly isQuotedEmptyNull: boolean;
   readonly isBareNaNull: boolean;
 }
 
@@ -73,14 +73,14 @@ export function columnOfPlain({ bytes, offsets, nulls }: PlainColumn, codes: Int
 }
 
 /** The fields that have these starts and ends, in memory of their own. */
-function columnIn(bytes: Buffer, bounds: Int32Array, { quote, quotesAll }: PlainDialect): PlainColumn {
+function columnIn(bytes: Buffer, bounds: Int32Array, { quote, isQuotedEmptyNull }: PlainDialect): PlainColumn {
   const rows = bounds.length / 2;
   const [room, offsets, flags] = [
     blank(Uint8Array, bytes.length),
     blank(Int32Array, rows + 1),
     blank(Uint8Array, rows),
   ];
-  const nulls = kernels.copyFields(bytes, bounds, rows, quote, quotesAll, room, offsets, flags) ? flags : null;
+  const nulls = kernels.copyFields(bytes, bounds, rows, quote, isQuotedEmptyNull, room, offsets, flags) ? flags : null;
   const texts = room.subarray(0, offsets[rows]);
   const column = { bytes: texts.slice(), offsets: offsets.slice(), nulls: nulls?.slice() ?? null };
   if (texts[0] > NINE) return column;

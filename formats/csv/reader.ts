@@ -62,14 +62,14 @@ export async function* readDelimited(
   function* nextBlocks(isLast: boolean, found?: Header): Generator<SourceBlock> {
     if (!header) {
       if (text.trim() === "" && !options.columns) fail("bad_input", `${source} is empty; it needs at least a header`);
-      header = found ?? findHeader(text.trim() === "" ? (options.columns?.join() ?? "") : text, options);
+      header = found ?? findHeader(text.trim() === "" ? (options.columns?.join() ?? "") : text, options, isLast);
       checkLimit(header.names.length, "sourceColumns", `${source}: the number of columns`);
       text = text.slice(header.offset);
       line = header.line;
     }
     splitter ??= new RowSplitter(header.dialect, fullRowTest(header.names), refuse);
     const split = splitter.split(text, line, isLast);
-    const parsed = header.quotesAll ? { ...split, quotedPlaces: new Map() } : split;
+    const parsed = header.isQuotedEmptyNull ? { ...split, quotedPlaces: new Map() } : split;
     if (!options.columns) unitsRow ??= new UnitsRow(header, refuse);
     unitsRow?.takeFrom(parsed);
     if (parsed.rows.some((row) => !row.every(isBlank))) ending = parsed;
@@ -132,7 +132,7 @@ function hasPaddedNumber({ rows, quotedPlaces }: TextRows): boolean | undefined 
 /** Undefined unless single bytes end the lines, part the fields and enclose them. */
 function plainDialectOf(
   { delimiter, newline, quote, isBareNaNull = false }: Dialect,
-  { names, quotesAll }: Header,
+  { names, isQuotedEmptyNull }: Header,
 ): PlainDialect | undefined {
   const isByte = (text: string): boolean => /^[\t!-~]$/.test(text);
   const mark = quote ?? '"';
@@ -140,7 +140,7 @@ function plainDialectOf(
     return undefined;
   return {
     width: names.length,
-    quotesAll,
+    isQuotedEmptyNull,
     isBareNaNull,
     delimiter: delimiter.charCodeAt(0),
     quote: mark === NO_QUOTE ? NO_BYTE : mark.charCodeAt(0),
@@ -222,11 +222,11 @@ function blockOf(
 
   const columns = names.flatMap((name, i): NamedColumn[] => {
     if (name === "") return [];
-    const column = textColumn(
-      rows.map((row) =>
-        parsed.quotedPlaces.get(row)?.includes(i) ? row[i] : (padded ? row[i]?.trim() : row[i]) || null,
-      ),
-    );
+    const valueIn = (row: string[]): string | null => {
+      if (parsed.nullPlaces.get(row)?.includes(i)) return null;
+      return parsed.quotedPlaces.get(row)?.includes(i) ? row[i] : (padded ? row[i]?.trim() : row[i]) || null;
+    };
+    const column = textColumn(rows.map(valueIn));
     return [{ name, type: "string", ...(units[i] && { unit: units[i] }), column }];
   });
   return blockOfColumns([...columns, lineColumn(lines), ...problemColumns(problems, rows.length)], rows.length);

@@ -12,7 +12,7 @@ export interface Dialect {
   /** A character, or `NO_QUOTE`. It is `"` unless given, but between tabs the rows have to show that. */
   readonly quote?: string;
   readonly newline: "\n" | "\r";
-  /** Whether `NA` without quotes is NULL, as R writes it. It is then given as an empty field. */
+  /** Whether `NA` without quotes is NULL, as R writes it. */
   readonly isBareNaNull?: boolean;
 }
 
@@ -20,6 +20,8 @@ export interface TextRows {
   readonly rows: string[][];
   /** By row, the places of the quoted fields that would pass for NULL or for padded without their quotes. */
   readonly quotedPlaces: ReadonlyMap<readonly string[], readonly number[]>;
+  /** By row, the places of the fields that spell NULL as `NA`. */
+  readonly nullPlaces: ReadonlyMap<readonly string[], readonly number[]>;
   /** The line on which each row starts, and last the line after them all. */
   readonly lines: number[];
   /** How much of the text they took. */
@@ -32,7 +34,13 @@ export interface TextRows {
 }
 
 /** Splits `text` into rows of fields. Unless it `isLast`, an unfinished last row is left for the next call. */
-export function splitRows(text: string, dialect: Dialect, firstLine: number, isLast: boolean): TextRows {
+export function splitRows(
+  text: string,
+  dialect: Dialect,
+  firstLine: number,
+  isLast: boolean,
+  onField?: (field: string, isQuoted: boolean) => void,
+): TextRows {
   const { delimiter, newline, isBareNaNull, quote = '"' } = dialect;
   const whole = isLast && !text.endsWith(newline) ? text + newline : text;
   const quoted = quote !== NO_QUOTE && text.includes(quote);
@@ -43,6 +51,7 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
   const result: Papa.ParseResult<string[]> = parser.parse(whole, 0, !isLast);
   const lines = [firstLine];
   const quotedPlaces = new Map<string[], number[]>();
+  const nullPlaces = new Map<string[], number[]>();
   let at = 0;
   const rows = result.data.map((fields, row) => {
     const last = fields.length - 1;
@@ -60,14 +69,15 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
       }
       at += separator.length;
       const value = i === last && !isQuoted && field.endsWith("\r") ? field.slice(0, -1) : field;
-      if (value === "NA" && isBareNaNull && !isQuoted) kept.push("");
-      else if (value !== "" || isQuoted || delimiter !== SPACES) kept.push(value);
+      onField?.(value, isQuoted);
+      if (value === "NA" && isBareNaNull && !isQuoted) entryOf(nullPlaces, kept, () => []).push(kept.length);
+      if (value !== "" || isQuoted || delimiter !== SPACES) kept.push(value);
     }
     lines.push(lines[row] + 1 + breaks);
     return kept;
   });
   const badQuotes = result.errors.length > 0 ? (result.errors[0].row ?? 0) : undefined;
-  return { rows, quotedPlaces, lines, consumed: isLast ? text.length : result.meta.cursor, badQuotes };
+  return { rows, quotedPlaces, nullPlaces, lines, consumed: isLast ? text.length : result.meta.cursor, badQuotes };
 }
 
 function countIn(field: string, character: string): number {

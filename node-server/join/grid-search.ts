@@ -34,7 +34,8 @@ export function searchGrid(windows: Windows, search: Search): boolean {
     const mostTests = MOST_TESTS_PER_WINDOW * rows.length;
     // biome-ignore format: a line for each argument would hide the rest
     const pairs = kernels.pairsInGrid(
-      grid, ranges, rows, ys, xs, xs.length, start, mostTests, PAIR_CAPACITY - 2, 4 * (mostTests + 4096), probeRows, places);
+      grid, ranges, rows, ys, xs, xs.length, start, mostTests, PAIR_CAPACITY - 2, 4 * kernels.testsSize(mostTests),
+      probeRows, places);
     search.hasFailedGrid = pairs < 0;
     if (pairs < 0) return false;
     effort.candidates += pairs + Math.floor(xs.length / LOOKUPS_PER_CANDIDATE);

@@ -145,7 +145,8 @@ export class Matcher {
 
   /**
    * Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs
-   * swapped. Yields the share of that which is done.
+   * swapped. `blocks` are the probe's windows that are `reaching` the run's chunk. Yields the share of that which is
+   * done.
    */
   *match(
     probe: Probe,

@@ -16,7 +16,7 @@ export interface Matches extends Pairs {
   readonly shared?: Map<Expression, Column>;
 }
 
-/** Takes a block of matching pairs. It must be done with them when it returns. */
+/** Takes a block of matching pairs. It must not change them, and must be done with them when it returns. */
 export interface Collector {
   add(left: Table, right: Table, pairs: Matches): void;
 }

@@ -8,8 +8,8 @@ import type { LiveRun } from "../storage/index.ts";
 import { searches, WINDOWS_PER_STEP } from "./searches.ts";
 
 /**
- * A run gets a `PlaceFilter` once the searches that found nothing in it reach this share of its rows. By then a filter would have
- * paid for itself.
+ * A run gets a `PlaceFilter` once the searches that found nothing in it reach this share of its rows. By then a filter
+ * would have paid for itself.
  */
 const SEARCHES_PER_ROW = 1 / 64;
 

@@ -31,7 +31,7 @@ export interface Search {
   readonly strips: Strips;
   /** If set, it is searched in place of the strips. It may be set between two steps. */
   tree?: KdTree;
-  /** Set once a grid has met too many rows. */
+  /** Set once the run has proved too crowded for a grid, so that none is tried again. */
   hasFailedGrid: boolean;
   /** The outline of a shape that spans just the strips' two axes. */
   readonly outline?: Outline;

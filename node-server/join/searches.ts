@@ -2,7 +2,9 @@ import { fetchStretch, ROWS_PER_LINE, unread } from "../../shared/data/columns/f
 import type { Strips } from "../../shared/data/runs/strips.ts";
 import { listNear } from "./windows.ts";
 
-/** So many windows are swept at once. They follow each other in a run's order, and so cross few strips. */
+/**
+ * So many windows are swept at once, which is all that `scanSearches` can take. In a run's order they cross few strips.
+ */
 export const WINDOWS_PER_STEP = 256;
 
 /**
@@ -75,7 +77,10 @@ class Searches {
     return true;
   }
 
-  /** Runs all the binary searches, a step at a time. The last strip is searched as if copies of its last row filled it up. */
+  /**
+   * Runs all the binary searches, a step at a time. The last strip is searched as if copies of its last row filled it
+   * up.
+   */
   private findPlaces({ xs, rowsEach }: Strips, ranges: Float64Array): void {
     const { windows, places, ends, lefts, count } = this;
     const last = xs.length - 1;

@@ -18,7 +18,7 @@ export interface Windows {
   readonly centres: Float64Array;
   /** A rectangle around all of them. */
   readonly bounds: Rectangle;
-  /** If set, the ranges and the bounds have it, and the centres do not. */
+  /** If set, this shift has been added to the ranges and the bounds, but not to the centres. */
   readonly shift?: Shift;
 }
 

@@ -27,8 +27,8 @@ export interface Asker {
   countOutput(rows: Int32Array): number;
   /** Lists the runs whose copies in a layout turn out to be gone. */
   readonly unarranged: number[];
-  /** Set unless it reads a view's states beside the run. */
-  readonly readsRunOnly?: boolean;
+  /** Whether the condition may be tested on the whole run. It may not if it reads a view's states, or for a sample. */
+  readonly mayTest?: boolean;
 }
 
 /** Gives undefined if the scan does not name this path for this run, or it would gain nothing. */
@@ -39,5 +39,5 @@ export function findRows(paths: readonly AccessPath[], live: LiveRun, narrowing:
     const found = path(live, narrowing, asker);
     if (found) return found;
   }
-  return { table: live.run.table, ...rowsToRead(live, narrowing.skipping, asker.readsRunOnly) };
+  return { table: live.run.table, ...rowsToRead(live, narrowing.skipping, asker.mayTest) };
 }

@@ -20,10 +20,10 @@ export function* readRuns(
   for (const live of lives) {
     const { run } = live;
     const countOutput = (rows: Int32Array): number => reading.countOutput(frameOf(run.table, rows));
-    const asker = { countOutput, unarranged, readsRunOnly: true };
+    const asker = { countOutput, unarranged, mayTest: !stride };
     const { table, origins, rows: found, testedRows = 0 } = findRows(paths, live, options, asker);
     const rows = stride ? sampleOf(found, table.length, stride, run.id) : found;
-    effort.rows += Math.round(testedRows / (stride ?? 1));
+    effort.rows += testedRows;
     let done = 0;
     for (const vector of vectorsOf(table, rows)) {
       const from = done;

@@ -32,24 +32,24 @@ export function stretchesToRead(run: Run, skipping: Skipping | undefined): Stret
   return overlapOf(placed, blocksOf(run).where(condition));
 }
 
-/** Some rows of a run, or with undefined all. `testedRows` more were read, and found not to meet the condition. */
 export interface RowsToRead {
+  /** Undefined for all the rows. */
   readonly rows: Int32Array | undefined;
+  /** How many others were read already, and do not meet the condition. */
   readonly testedRows?: number;
 }
 
-/** The live rows that skipping cannot rule out. With `readsRunOnly`, the condition reads nothing but the run's columns. */
-export function rowsToRead(live: LiveRun, skipping: Skipping | undefined, readsRunOnly = false): RowsToRead {
+/** The live rows that skipping cannot rule out. If it `mayTest`, it may also evaluate the condition on the run. */
+export function rowsToRead(live: LiveRun, skipping: Skipping | undefined, mayTest = false): RowsToRead {
   const { run, dead } = live;
   const stretches = stretchesToRead(run, skipping);
   const [left, all] = [lengthOf(stretches), run.table.length];
   if (left === all && !dead) return { rows: undefined };
   const isMost = (rows: number): boolean => 2 * rows > all;
-  const mayTest =
-    readsRunOnly && skipping && isMost(left) && isLight([skipping.condition]) && !canFail(skipping.condition);
-  const leftLive = mayTest && dead ? left - briefly(() => rowsWith(dead, 1).length) : left;
+  const isQuick = mayTest && skipping && isMost(left) && isLight([skipping.condition]) && !canFail(skipping.condition);
+  const leftLive = isQuick && dead ? left - briefly(() => rowsWith(dead, 1).length) : left;
   // Picking most of a run's rows out takes longer than testing them all where they lie, deleted or not.
-  if (mayTest && isMost(leftLive)) {
+  if (isQuick && isMost(leftLive)) {
     const rows = liveRowsWhere(live, skipping.condition);
     return { rows, testedRows: Math.max(0, leftLive - rows.length) };
   }

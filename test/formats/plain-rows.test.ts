@@ -103,6 +103,15 @@ test.each([",", "\t", " "])(
   },
 );
 
+test.each([
+  ["a row of nothing but NA stays a row", '1,"a"\nNA,NA\n', ["a", null]],
+  ["a text without quotes in the last line shows that NA is one", '1,"a"\n2,NA\n3,3M', ["a", "NA", "3M"]],
+  ["quotes that a text needs show nothing", '1,"a,b"\n2,NA\n', ["a,b", "NA"]],
+])("under a quoted header, %s", async (_, rows, expected) => {
+  const { found } = await reading(`"id","s"\n${rows}`, "utf-8");
+  expect(found.split("\n").map((row) => JSON.parse(row)[1])).toEqual(expected);
+});
+
 test("a late byte that is not UTF-8 is refused", async () => {
   const bytes = Buffer.from(`id,s\n${`1,${FILLER}\n`.repeat(ROWS)}`);
   bytes[bytes.indexOf("é", 4e6)] = 0xff;

@@ -74,7 +74,7 @@ export class NodeWork {
     };
   }
 
-  /** With `isAwaited`, the homes that it feeds wait for it, and not for the coordinator. */
+  /** With `isAwaited`, each home that the node feeds merges as soon as it has had its last delivery. */
   toRequest(isAwaited = false): JoinRequest {
     const chunkDeltas = [...this.chunkDeltas].flatMap(({ chunkDelta, home }) =>
       chunkDelta ? [{ chunkDelta, durable: home === this.node }] : [],

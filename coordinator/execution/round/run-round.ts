@@ -34,6 +34,7 @@ export function runAndMerge(
   const merge = (): Promise<MergeReply[]> =>
     mergeAggregations(transaction, merges, round, mayBeLast, isAlong ? senders : undefined);
   const merged = isAlong ? merge() : joined.then(merge);
+  if (isAlong) joined.then(() => transaction.job.trace.time(merged)).catch(() => undefined);
   // The caller sees the first failure, which may be the cause of the other.
   for (const step of [joined, merged]) step.catch(() => undefined);
   return { joined, merged };

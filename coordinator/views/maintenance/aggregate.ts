@@ -31,6 +31,7 @@ export async function aggregateInto(
   if (aggregation.kind === "anchored" && source.kind === "pairs") {
     const how = { probing: repairing ? "stale" : "all", into: anchoredEnd(aggregation, sign) } as const;
     for (const round of roundsOf(transaction, source.join, how, parts)) {
+      // A repair mostly ends its batch, and writes nothing, so a seal that comes too early costs little.
       const { joined, merged } = runAndMerge(round, merges, repairing ?? false);
       await joined;
       count(await merged);

@@ -36,7 +36,10 @@ export function areFull(outboxes: readonly Outbox[], job: Job): boolean {
   return bytes >= job.budget.stepBytes;
 }
 
-/** Empties the outboxes, and sends each node its partial results in one message. Those that are `awaiting` all get one. */
+/**
+ * Empties the outboxes, and sends each node its partial results in one message. A node that is `awaiting` gets a
+ * message even if there are no results for it.
+ */
 export async function deliverFrom(
   outboxes: readonly Outbox[],
   job: Job,

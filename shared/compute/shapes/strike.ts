@@ -1,6 +1,6 @@
 /**
- * Pairs are thinned out in two loops: one tests each and strikes it in place, and the next closes the gaps. In one loop,
- * each test would wait for the last; `kernels/common.ts` says why.
+ * Pairs are thinned out in two loops: one tests each and strikes it in place, and the next closes the gaps. In one
+ * loop, each test would wait for the last; `kernels/common.ts` says why.
  */
 import type { Pairs } from "./shape.ts";
 

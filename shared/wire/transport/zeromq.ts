@@ -170,7 +170,7 @@ class ZeromqEndpoint implements Endpoint {
       const flush = (): void => {
         const parts = waiting.splice(0);
         const send = async (): Promise<void> => (socket.closed || parts.length === 0 ? undefined : socket.send(parts));
-        // A promise would hold it back until the caller has done all that it can do without a reply.
+        // A free socket sends at once. Behind a promise, the message would wait until its sender had stopped working.
         occupy(
           outbox,
           (outbox.busy?.then(send) ?? send()).catch((error) => (socket.closed ? undefined : failed(error))),

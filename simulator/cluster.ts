@@ -21,6 +21,8 @@ export interface Layout {
   readonly memoryBytes?: number;
   /** How long it takes a node to read its clock. */
   readonly readingMs?: number;
+  /** The processor time that the fastest node reports for each such reading. Others are up to `SLOWEST` times that. */
+  readonly cpuMsPerReading?: number;
 }
 
 /** A machine, which runs one coordinator or one node. */
@@ -34,6 +36,7 @@ export interface Host {
 }
 
 const RESTART_MS = 500;
+const SLOWEST = 3;
 
 /** The real coordinator and nodes, on simulated hosts. Every random choice comes from `dice`. */
 export class SimulatedCluster {
@@ -81,7 +84,8 @@ export class SimulatedCluster {
    */
   start(host: Host): void {
     if (host.life || !this.hosts.includes(host)) return;
-    const life = (host.life = new Life(this.time, host.isNode ? this.layout.readingMs : 0));
+    const { readingMs, cpuMsPerReading = 0 }: Partial<Layout> = host.isNode ? this.layout : {};
+    const life = (host.life = new Life(this.time, readingMs, cpuMsPerReading * this.dice.int(1, SLOWEST)));
     const run = (): Promise<void> => (host.isNode ? this.runNode(host, life) : this.runCoordinator(host, life));
     const running = life.sleep(1).then(run);
     running.catch((thrown) => {

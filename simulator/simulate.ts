@@ -63,6 +63,8 @@ function randomLayout(dice: Dice): Layout {
     segmentBytes: dice.chance(0.25) ? 12_000 : 2 ** 25,
     memoryBytes: dice.chance(0.15) ? dice.pick([1500, 6000]) : undefined,
     readingMs: dice.chance(0.15) ? 2 : 0,
+    // With 0 nothing is learned, and even the smallest batch is planned.
+    cpuMsPerReading: dice.pick([0, 0, 0.01, 5]),
   };
 }
 

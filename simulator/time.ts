@@ -68,17 +68,26 @@ export class Life {
   /** Set if it is frozen only by a long step of its own work, so that its thread of I/O still answers. */
   isBusy = false;
   private readMs = 0;
+  private cpuMs = 0;
 
-  /** Each reading of the clock takes `readingMs`. Work then seems slow, so it pauses at nearly every step. */
+  /**
+   * Each reading of the clock takes `readingMs`. Work then seems slow, so it pauses at nearly every step.
+   *
+   * Each step of work reads the clock, so each reading also counts as `cpuMsPerReading` of processor time.
+   */
   constructor(
     private readonly time: Timeline,
     readingMs = 0,
+    cpuMsPerReading = 0,
   ) {
     this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
     this.clock = {
-      now: () => (this.readMs = Math.max(this.readMs, time.nowMs) + readingMs),
+      now: () => {
+        this.cpuMs += cpuMsPerReading;
+        return (this.readMs = Math.max(this.readMs, time.nowMs) + readingMs);
+      },
       dateMs: () => Math.floor(time.nowMs),
-      cpuMs: () => 0,
+      cpuMs: () => this.cpuMs,
       after: (ms, action) => this.after(ms, action),
       pause: () => this.sleep(Math.max(0.1, this.readMs - time.nowMs)),
     };

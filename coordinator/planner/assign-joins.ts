@@ -24,6 +24,14 @@ export const TOLERANCE = 1.15;
 const LEAST_EXCESS = 0.0005;
 const MOST_SWEEPS = 3;
 
+/**
+ * Whether any plan could beat the one in `load`, which moves nothing. A small batch is joined sooner than another node
+ * could be asked to help.
+ */
+export function hasChoice(bundles: readonly Bundle[], load: ClusterLoad): boolean {
+  return load.peak > load.costs.cpuPerRound || bundles.some((bundle) => bundle.node === NO_NODE || isInTheWay(bundle));
+}
+
 /** `bundles` have neighbours together, and `load` holds the plan's start. */
 export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad, tolerance = TOLERANCE): void {
   const free = bundles.filter(({ pinned }) => !pinned);
@@ -31,19 +39,19 @@ export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad, toler
   const fresh = free.filter(({ node }) => node === NO_NODE);
   const even = load.evenWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => joinSeconds(work, load.costs))));
   if (even === 0) return;
-  load.aimAt(toleratedLoad(even, tolerance));
+  load.aimAt(toleratedLoad(even, tolerance, load));
   for (const bundle of fresh) place(bundle, load);
   for (const bundle of free) if (isInTheWay(bundle)) place(bundle, load);
 
-  const tolerated = toleratedLoad(load.evenWith(0), tolerance);
+  const tolerated = toleratedLoad(load.evenWith(0), tolerance, load);
   if (load.peak <= tolerated) gather(free, load, (even + tolerated) / 2);
   else for (let sweep = 0; sweep < MOST_SWEEPS && relieve(free, load, tolerance); sweep++);
   for (const [i, { node, targets }] of free.entries())
     for (const target of targets) target.isSettled = node !== starts[i];
 }
 
-function toleratedLoad(even: number, tolerance: number): number {
-  return tolerance * even + LEAST_EXCESS;
+function toleratedLoad(even: number, tolerance: number, { costs }: ClusterLoad): number {
+  return tolerance * even + Math.max(LEAST_EXCESS, costs.cpuPerRound);
 }
 
 /** Whether its chunk is one that a node with far too much of the array could give to another. */
@@ -63,7 +71,7 @@ function place(bundle: Bundle, load: ClusterLoad): void {
  */
 function relieve(bundles: readonly Bundle[], load: ClusterLoad, tolerance: number): boolean {
   const level = load.evenWith(0);
-  const wasOverloaded = load.cpu.map((_, node) => load.of(node) > toleratedLoad(level, tolerance));
+  const wasOverloaded = load.cpu.map((_, node) => load.of(node) > toleratedLoad(level, tolerance, load));
   if (!wasOverloaded.includes(true)) return false;
   load.aimAt(level);
   const before = load.strain;

@@ -58,6 +58,7 @@ export class Calibration {
       cpuPerTask: this.overheads.msPer.task / 1000,
       cpuPerJoinUnit: this.rateOf("join") / 1000,
       cpuPerMergedByte: this.rateOf("merge") / 1000,
+      cpuPerRound: this.overheads.isMeasured ? this.overheads.msPer.batch / 1000 : 0,
       slowness: upTo(nodeCount).map((node) => beyondNoise(this.slownessOf(node), this.scatter)),
     };
   }

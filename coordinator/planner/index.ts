@@ -4,7 +4,7 @@
  */
 
 export { assignArrayChunks, type Meeting, type Movable } from "./assign-array-chunks.ts";
-export { assignJoins, TOLERANCE } from "./assign-joins.ts";
+export { assignJoins, hasChoice, TOLERANCE } from "./assign-joins.ts";
 export { assignViewChunks } from "./assign-view-chunks.ts";
 export { type Amounts, Calibration, loadMs, noAmounts } from "./calibration.ts";
 export { Density } from "./density.ts";

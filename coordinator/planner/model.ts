@@ -12,6 +12,8 @@ export interface CostModel {
   /** For each chunk pair, however small. */
   readonly cpuPerTask: number;
   readonly cpuPerMergedByte: number;
+  /** What it takes a node to have any part in a round. No move is worth a smaller gain. 0 until it has been measured. */
+  readonly cpuPerRound: number;
   /** For each node, how many times as long as these rates say its processor takes. */
   readonly slowness: readonly number[];
 }

@@ -32,6 +32,10 @@ export class Overheads {
 
   constructor(private readonly fading: number) {}
 
+  get isMeasured(): boolean {
+    return this.points.length > 0;
+  }
+
   msOf(counts: Counts): number {
     return this.msOfCauses(causesOf(counts));
   }

@@ -1,6 +1,6 @@
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { NO_NODE } from "../../catalog/index.ts";
-import { assignJoins, assignViewChunks, ClusterLoad, startPlan, TOLERANCE } from "../../planner/index.ts";
+import { assignJoins, assignViewChunks, ClusterLoad, hasChoice, startPlan, TOLERANCE } from "../../planner/index.ts";
 import { alongCurve, placementFor } from "../../storage/index.ts";
 import { dividePairs } from "./divide.ts";
 import { reassignArrayChunks, type SlotBundle } from "./move-chunks.ts";
@@ -21,6 +21,7 @@ export function planRound(round: Round): void {
 
   const bundles = bundlesOf(round, reassigning ? targets : undefined);
   startPlan(bundles, targets, load);
+  if (!hasChoice(bundles, load) && [...round.slots.values()].every(({ home }) => home !== NO_NODE)) return;
   // A build, a bulk load or a query moves no home, so it may even out any load.
   if (strategy !== "static") assignJoins(bundles, load, round.mayMove ? TOLERANCE : 1);
   if (!reassigning) return;

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { Calibration } from "../../../coordinator/planner/calibration.ts";
 import { alongCurve } from "../../../coordinator/storage/chunks/curve.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
@@ -10,7 +11,7 @@ const COUNT_EQUALS =
   "CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n FROM A a SIMILARITY JOIN A b ON a.x = b.x WITH SHAPE L1(0) GROUP BY a.x";
 
 /** Takes batches that each land on a patch of 6 × 8 chunks, which begins where `startOf` says. */
-async function run(batches, startOf) {
+async function run(batches, startOf, rows = 3000) {
   const dice = new Dice(1);
   const cluster = await TestCluster.start({ nodes: NODES });
   const send = (count, start, width) =>
@@ -23,7 +24,7 @@ async function run(batches, startOf) {
   await cluster.sql(`CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y
     WITH SHAPE LINF(5) GROUP BY a.x, a.y; SET maintenance.strategy = 'reassign'`);
   const reports = [];
-  for (let batch = 0; batch < batches; batch++) reports.push((await send(3000, startOf(batch), PATCH)).report);
+  for (let batch = 0; batch < batches; batch++) reports.push((await send(rows, startOf(batch), PATCH)).report);
   const [[held]] = await cluster.rows("SELECT MAX(rows) / SUM(rows) FROM sys.nodes");
   const busiestShare = ({ nodes }) =>
     (NODES * Math.max(...nodes.map((node) => node.predictedCpuMs))) /
@@ -80,6 +81,18 @@ test("a node that outgrows its share gives up chunks, though its load does not a
   const [[held]] = await cluster.rows("SELECT MAX(rows) / SUM(rows) FROM sys.nodes");
   expect(NODES * held).toBeLessThan(1.5);
   expect(await cluster.differences()).toBe(0);
+});
+
+test("once a round's own cost is known, batches that take less stay where their chunks are", async () => {
+  const movesWith = async (cpuPerRound) => {
+    const { costs } = Calibration.prototype;
+    const spy = vi.spyOn(Calibration.prototype, "costs").mockImplementation(function (nodes) {
+      return { ...costs.call(this, nodes), cpuPerRound };
+    });
+    return sum((await run(2, () => 20, 500).finally(() => spy.mockRestore())).moves);
+  };
+  expect(await movesWith(0.001)).toBeGreaterThan(10);
+  expect(await movesWith(1)).toBe(0);
 });
 
 test("along the curve, each cell of a square grid borders on the last", () => {

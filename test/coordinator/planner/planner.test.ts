@@ -22,6 +22,7 @@ const COSTS = {
   cpuPerJoinUnit: 1,
   cpuPerTask: 0,
   cpuPerMergedByte: 2,
+  cpuPerRound: 0,
   slowness: [1, 1, 1],
 };
 const needOf = (home, whole, bytes = WHOLE) => ({

@@ -39,15 +39,17 @@ export function findHeader(text: string, options: ReadOptions, isWhole = false):
   const { dialect, offset } = header;
   // Of a live source only the first row is sure to have come, and the outcome must not depend on a pause.
   const rows = options.eager ? text.slice(offset).split(dialect.newline, 1)[0] : text.slice(offset);
-  let [hasQuotedText, hasBareText, hasNa] = [false, false, false];
+  let [hasQuotedText, hasBareText, isFromR] = [false, false, false];
+  // R numbers the rows in a column with no name, and quotes those numbers but no others.
+  const hasRowNames = header.names[0] === "" && rows.startsWith('"1"');
   splitRows(rows, dialect, 0, isWhole || options.eager === true, (field, isQuoted) => {
     hasQuotedText ||= isQuoted && /^\S+$/.test(field) && !field.includes(dialect.delimiter) && !field.includes('"');
     hasBareText ||= !isQuoted && !BARE_VALUE.test(field);
-    hasNa ||= !isQuoted && field === "NA";
+    isFromR ||= !isQuoted && (field === "NA" || (hasRowNames && field !== ""));
   });
-  // Where every text has quotes, an NA without them is no text. A writer that uses it means the empty string by "".
+  // Where every text has quotes, an NA without them is no text. R means the empty string by "".
   if (!hasQuotedText || hasBareText) return header;
-  return { ...header, dialect: { ...dialect, isBareNaNull: true }, isQuotedEmptyNull: !hasNa };
+  return { ...header, dialect: { ...dialect, isBareNaNull: true }, isQuotedEmptyNull: !isFromR };
 }
 
 function headerIn(text: string, options: ReadOptions): Header {

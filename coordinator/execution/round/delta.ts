@@ -42,6 +42,13 @@ export function rowsByChunkOf({ chunks }: StoredRows): Map<number, Int32Array> {
   return new Map([...known].map(([id, label]) => [id, rows[label]]));
 }
 
+export interface Uniqueness {
+  /** The columns of a row's identity, which begin with the dimensions. */
+  readonly columns: readonly number[];
+  /** Fails the batch, given some of the identities that are stored already. */
+  refuse(taken: Table): void;
+}
+
 /** A slice's net effect on one array: rows of weight +1, and rows of weight −1. */
 export interface Delta {
   readonly chunks: ChunkSet;
@@ -49,8 +56,8 @@ export interface Delta {
   readonly removed?: StoredRows;
   /** If set, the homes also keep its rows as history, in runs that are listed here. */
   readonly history?: HistoryRun[];
-  /** Fails if the delta must not be stored. A round is planned while this is still under way. */
-  readonly check?: Promise<void>;
+  /** If set, the homes look for stored rows that equal an inserted one. One delta of a round at most has this. */
+  readonly unique?: Uniqueness;
 }
 
 /** A delta whose rows the coordinator never sees. It has at most one change for each chunk. */
@@ -74,6 +81,8 @@ export interface ChunkDelta {
   readonly tombstones: Int32Array;
   /** A box around the inserted and the removed rows. */
   readonly bounds: Box;
+  /** Set if its chunk has stored rows in that box. */
+  readonly isAmidRows?: boolean;
 }
 
 /** The rows that a delta adds to one chunk, or those that it removes. */
@@ -123,7 +132,9 @@ export function chunkDeltasOf(delta: Delta | HeldDelta, { snapshot, job }: Trans
     const bytes = Math.round(rows * rowBytes) + tombstones.byteLength;
     const run = { id: job.nextId(), rows, tombstones: tombstones.length, bytes };
     const bounds = [own, gone].flatMap((each) => each?.bounds ?? []).reduce(union);
-    return { delta, chunk, run, inserted: own, removed: gone, isSorted, tombstones, bounds };
+    const stored = chunks.find(chunk);
+    const isAmidRows = stored && stored.runs.length > 0 && overlaps(stored.bounds, bounds);
+    return { delta, chunk, run, inserted: own, removed: gone, isSorted, tombstones, bounds, isAmidRows };
   });
 }
 

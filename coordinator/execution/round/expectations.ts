@@ -31,6 +31,7 @@ export function expectRound(ledger: Ledger, round: Round, byNode: ReadonlyMap<nu
   for (const [node, nodeWork] of byNode) {
     for (const { chunkDelta, chunkDeltaCargo } of nodeWork.chunkDeltas)
       ledger.expectTransfer(chunkDeltaCargo.home, node, chunkDelta?.run.bytes ?? 0);
+    ledger.expected[node].lookup += sumOf(nodeWork.checked, ({ chunkDelta }) => chunkDelta?.run.rows ?? 0);
     for (const { chunkDeltaCargo } of nodeWork.borders.keys())
       ledger.expectTransfer(NO_NODE, node, chunkDeltaCargo.traffic.bytesOn(node));
     for (const slot of [...nodeWork.stored, ...nodeWork.excerpts.keys()])

@@ -12,6 +12,7 @@ import type {
   Sign,
   SizedChunk,
   Supplies,
+  UniqueCheck,
 } from "../../../shared/wire/protocol/messages.ts";
 import { refOf } from "../../catalog/index.ts";
 import { type ChunkSet, sizedRefOf } from "../../storage/index.ts";
@@ -91,7 +92,25 @@ export class NodeWork {
     );
     const joins = this.joins.flatMap(({ work, into }) => (into ? [{ work, into }] : []));
     const { supplies, adopted, copies } = this;
-    return { deltas, borders, supplies, adopted, copies, joins, awaitedBy: isAwaited ? [...this.homesFed] : [] };
+    const awaitedBy = isAwaited ? [...this.homesFed] : [];
+    return { deltas, unique: this.uniqueCheck(), borders, supplies, adopted, copies, joins, awaitedBy };
+  }
+
+  /** The slots in which it looks for the identities of the inserted rows. */
+  get checked(): Slot[] {
+    const delta = this.round.uniqueDelta;
+    return [...this.chunkDeltas].filter(
+      ({ chunkDelta, home }) => home === this.node && chunkDelta?.isAmidRows && chunkDelta.delta === delta,
+    );
+  }
+
+  private uniqueCheck(): UniqueCheck | undefined {
+    const delta = this.round.uniqueDelta;
+    const chunks = this.checked.flatMap(({ chunk, chunkDelta }) =>
+      chunkDelta ? { chunk: sizedRefOf(chunk), delta: chunkDelta.run.id } : [],
+    );
+    if (!delta?.unique || chunks.length === 0) return undefined;
+    return { runOrder: delta.chunks.runOrder, columns: delta.unique.columns, chunks };
   }
 
   private columnsOf({ array }: ChunkSet): number[] {

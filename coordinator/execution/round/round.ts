@@ -49,6 +49,11 @@ export class Round {
     return this.isBatch && !this.transaction.writes.keepsHomes && this.joins.every(({ draft }) => draft === undefined);
   }
 
+  /** The delta whose identities must be new, if it stores one. */
+  get uniqueDelta(): Delta | undefined {
+    return [...this.fresh.keys()].find((delta): delta is Delta => "unique" in delta);
+  }
+
   get pairs(): Pair[] {
     return this.joins.reduce<Pair[]>((all, { pairs }) => all.concat(pairs), []);
   }

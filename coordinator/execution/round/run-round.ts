@@ -1,6 +1,8 @@
 import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
+import { decodeTable } from "../../../shared/data/columns/encoding.ts";
+import { concatTables } from "../../../shared/data/columns/table.ts";
 import type { JoinReply, Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
 import type { Size } from "../../catalog/index.ts";
 import type { Aggregation } from "../../sql/index.ts";
@@ -53,6 +55,8 @@ export async function runRound(round: Round, byNode = workByNode(round), isAwait
   const joining = job.callEach("join", byNode, (nodeWork) => nodeWork.toRequest(isAwaited));
   if (round.isBatch) job.expectBusy(expectedMs().map((ms, node) => ms - beforeMs[node]));
   const replies = await joining;
+  const taken = replies.flatMap((reply) => (reply.taken ? decodeTable(reply.taken) : []));
+  if (taken.length > 0) round.uniqueDelta?.unique?.refuse(concatTables(taken));
   noteReplicas(round, byNode);
   const counted = sizesIn([...byNode.values()], replies);
   for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {
@@ -66,7 +70,7 @@ export async function runRound(round: Round, byNode = workByNode(round), isAwait
 /** What it took all the nodes to search each chunk. */
 function sizesIn(byNode: readonly NodeWork[], replies: readonly JoinReply[]): Map<Slot, Size> {
   const sizes = new Map<Slot, Size>();
-  const counts = replies.flat();
+  const counts = replies.flatMap((reply) => reply.sizes);
   for (const [join, { slots }] of byNode.flatMap(({ joins }) => joins).entries()) {
     for (const [operand, slot] of slots.entries()) {
       const size = entryOf(sizes, slot, () => ({ work: 0, pairs: 0 }));

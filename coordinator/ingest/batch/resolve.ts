@@ -7,8 +7,9 @@
  *     its directory    − (7, p)                + (7, q)
  */
 
+import { upTo } from "../../../shared/base/collections.ts";
 import { unpacked } from "../../../shared/data/columns/deferred.ts";
-import { KeyTable } from "../../../shared/data/columns/key-table.ts";
+import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
 import { countByLabel, pickRows, rowsThat } from "../../../shared/data/columns/rows.ts";
 import {
@@ -62,15 +63,14 @@ export async function resolve(
   const isInsert = [Op.UPSERT, Op.IGNORE, Op.DELETE].every((op) => !ops.includes(op));
   if (isInsert && !unique) return deltasOf(table);
   if (isInsert && !rejects.skipping && !hasRepeats(pickColumns(table, identityColumns(schema)))) {
-    // No identity comes twice, and the lookup can only fail the batch, so the round is planned meanwhile.
-    const check = findIdentities(transaction, array, table).then((found) => {
-      const row = found?.probes.reduce((a, b) => Math.min(a, b));
-      if (row !== undefined) refuse(row, undefined);
-    });
-    // If planning fails first, nobody awaits the check, and its failure must not go unhandled.
-    check.catch(() => undefined);
+    // No identity comes twice, and one that is stored can only fail the batch. So the lookup rides with the join.
+    const deltas = deltasOf(table);
+    const holder = deltas[deltas.length - 1];
+    const columns = directory ? upTo(1 + identityColumns(schema).length) : identityColumns(schema);
+    const refuseFirst = (taken: Table): void =>
+      refuse(firstAmong(pickColumns(holder.inserted, columns), taken), undefined);
     transaction.profile.stopwatch.lap("lookup");
-    return deltasOf(table).map((delta) => ({ ...delta, check }));
+    return deltas.with(-1, { ...holder, unique: { columns, refuse: refuseFirst } });
   }
   const numbering = new KeyTable();
   const identities = numbering.intern(pickColumns(table, identityColumns(schema)));
@@ -148,6 +148,13 @@ function findIdentities(
  */
 function rowsOf(table: Table, rows: Int32Array): Table {
   return rows.length === table.length ? table : takeRows(table, rows);
+}
+
+/** The first row of `table` that `some` has too. */
+function firstAmong(table: Table, some: Table): number {
+  const known = new KeyTable();
+  known.intern(some);
+  return known.find(table).findIndex((number) => number !== NOT_FOUND);
 }
 
 function firstOfEach(identities: Int32Array, count: number): Int32Array {

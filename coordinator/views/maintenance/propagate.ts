@@ -65,9 +65,6 @@ export async function propagate(
   }
 }
 
-/** Lookups that are under way, and that fail if a key is taken. */
-type Checks = readonly Promise<void>[];
-
 /** One pass of changes through the stages, a round for each level. Every array takes one delta at most. */
 class Propagation {
   /** The materialisations that had more changes than one delta takes. */
@@ -85,24 +82,20 @@ class Propagation {
     for (const [depth, level] of levels.entries()) {
       const deltas = depth === 0 ? first : await this.takeDeltas(level.materialisations);
       const round = await this.plan(deltas, level);
-      const checks = deltas.flatMap((delta) => ("held" in delta ? [] : (delta.check ?? [])));
-      const isLast = depth === levels.length - 1;
-      const replies = await this.carryOut(round, level, checks, isLast);
+      const replies = await this.carryOut(round, level, depth === levels.length - 1);
       await this.repair(level.aggregations, replies);
       await Promise.all(level.aggregations.map((aggregation) => this.emit(aggregation, round)));
       profile.stopwatch.lap("merge");
     }
   }
 
-  /** The join does not wait for the lookups, which can only fail it. */
-  private async carryOut(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
+  private async carryOut(round: Round, level: Level, isLast: boolean): Promise<MergeReply[]> {
     const { snapshot, writes, profile } = this.transaction;
     const merges = level.aggregations.map((aggregation) => {
       const isWatched = outletsOf(snapshot, aggregation.id).length > 0;
       return { aggregation, how: isWatched ? "watched" : "plain" } as const;
     });
     const { joined, merged } = runAndMerge(round, merges, isLast && merges.every(({ how }) => how === "plain"));
-    await Promise.all(checks);
     await joined;
     for (const { chunks, chunk, chunkDelta, home } of round.slots.values()) {
       if (chunkDelta) writes.putChunk(chunks, { ...chunk, home, runs: [...chunk.runs, chunkDelta.run] });

@@ -17,6 +17,7 @@ import { Sinks } from "../flow/sink.ts";
 import type { Holdings } from "../states/copy-store.ts";
 import { AnchoredResults } from "./anchored-results.ts";
 import { type ChunkDelta, changesIn, chunkDeltasIn, heldChunkDeltas } from "./chunk-deltas.ts";
+import { takenIdentities } from "./lookup.ts";
 
 /**
  * A node's part in one round: take in the new runs, fetch what is lacking, join, and send the results to their homes.
@@ -56,13 +57,18 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
       await job.timed("join", () => deliverAmid(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`)));
   }
   const sizes = joins.map((join) => join.finish());
-  await deliverFrom(outboxes, job, request.awaitedBy);
+  // The lookup can only fail the batch, so it fills the wait for the peers.
+  const { unique, awaitedBy } = request;
+  const [, taken] = await Promise.all([
+    deliverFrom(outboxes, job, awaitedBy),
+    unique && job.timed("lookup", () => takenIdentities(unique, operands, holdings)),
+  ]);
   for (const chunks of adoptedLater) {
     const loaded = await runs.load(chunks, job);
     const groups = chunks.map((chunk) => chunk.runs.map(loaded));
     await runs.persist(groups, job);
   }
-  return sizes;
+  return { sizes, taken };
 }
 
 /** How many rows the joins would give their outlets, less those that they would take back. */
@@ -120,7 +126,7 @@ interface RunningJoin {
   readonly join: ChunkJoin;
   readonly outbox: Outbox;
   /** Puts the last results in the outbox, and says what the join took. */
-  finish(): JoinReply[number];
+  finish(): JoinReply["sizes"][number];
 }
 
 function startJoin({ work, into }: JoinRequest["joins"][number], operands: Operands, holdings: Holdings): RunningJoin {
@@ -130,7 +136,7 @@ function startJoin({ work, into }: JoinRequest["joins"][number], operands: Opera
   const results = isAnchored ? outbox : pairsInto(outbox.computing, (pairs, sign) => outbox.add(pairs, sign));
   const join = new ChunkJoin(work, operands, results, job, pendingOf(job).stale);
   const lanes = "steps" in into ? undefined : new Aggregator(into.aggregates).width;
-  const finish = (): JoinReply[number] => {
+  const finish = (): JoinReply["sizes"][number] => {
     if (isAnchored) outbox.finish();
     const { effortByOperand } = join;
     const units = Float64Array.from(effortByOperand, (effort) => workIn(effort, work.join.except !== undefined, lanes));

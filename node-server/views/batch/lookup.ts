@@ -1,9 +1,16 @@
 import { upTo } from "../../../shared/base/collections.ts";
-import { decodeTable, encodeTables } from "../../../shared/data/columns/encoding.ts";
+import { decodeTable, encodeTables, type TableBytes } from "../../../shared/data/columns/encoding.ts";
 import { concatRows, pickRows, rowsThat, shift } from "../../../shared/data/columns/rows.ts";
-import { firstColumns, sliceRows, type Table, takeRows, withTrimmedTexts } from "../../../shared/data/columns/table.ts";
-import type { LookupReply, LookupRequest } from "../../../shared/wire/protocol/messages.ts";
-import { equalRows } from "../../join/index.ts";
+import {
+  firstColumns,
+  pickColumns,
+  sliceRows,
+  type Table,
+  takeRows,
+  withTrimmedTexts,
+} from "../../../shared/data/columns/table.ts";
+import type { LookupReply, LookupRequest, UniqueCheck } from "../../../shared/wire/protocol/messages.ts";
+import { equalRows, type Operands } from "../../join/index.ts";
 import { chunkOf, type LiveRun } from "../../storage/index.ts";
 import type { Holdings } from "../states/copy-store.ts";
 
@@ -45,4 +52,23 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
   }
   const rows = found.length > 0 ? encodeTables(found) : undefined;
   return { rows, probes: concatRows(foundProbes), places: concatRows(places) };
+}
+
+/** The identities of those inserted rows that equal a stored one, if there are any. */
+export async function takenIdentities(
+  { runOrder, columns, chunks }: UniqueCheck,
+  operands: Operands,
+  { runs, job }: Holdings,
+): Promise<TableBytes | undefined> {
+  const taken: Table[] = [];
+  for await (const [group, loaded] of runs.inSteps(chunks, ({ chunk }) => chunk, job, columns)) {
+    for (const { chunk, delta } of group) {
+      const identities = pickColumns(operands.change(delta).run.table, columns);
+      job.spent.lookup.amount += identities.length;
+      for (const { probes } of equalRows(chunkOf(chunk.runs.map(loaded)), identities, columns, runOrder))
+        if (probes.length > 0) taken.push(withTrimmedTexts(takeRows(identities, probes)));
+      if (job.turnIsOver) await job.pause();
+    }
+  }
+  return taken.length > 0 ? encodeTables(taken) : undefined;
 }

@@ -106,6 +106,15 @@ export interface LookupReply {
   readonly places: Int32Array;
 }
 
+/** Asks whether a row that is inserted equals a stored one. The chunk deltas are the probes, so none are sent. */
+export interface UniqueCheck {
+  readonly runOrder: RunOrder;
+  /** The columns of a row's identity, which begin with the dimensions. */
+  readonly columns: readonly number[];
+  /** The chunks that may hold such a row, each with the run of its chunk delta. */
+  readonly chunks: readonly { readonly chunk: SizedChunk; readonly delta: number }[];
+}
+
 /** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `chunkDeltas`. */
 export interface NodeDelta {
   readonly inserted: TableBytes;
@@ -224,6 +233,7 @@ export interface NewCopy {
 
 export interface JoinRequest {
   readonly deltas: readonly (NodeDelta | HeldNodeDelta)[];
+  readonly unique?: UniqueCheck;
   readonly borders: readonly Borders[];
   readonly supplies: Supplies;
   /** The supplied chunks whose home this node becomes. It writes their runs to its disk. */
@@ -234,11 +244,12 @@ export interface JoinRequest {
   readonly awaitedBy: readonly number[];
 }
 
-/**
- * For each of a request's joins, and each of its operands: the work of searching that operand, and the pairs found in
- * it.
- */
-export type JoinReply = readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
+export interface JoinReply {
+  /** For each of the request's joins, and each of its operands: the work of searching it, and the pairs found in it. */
+  readonly sizes: readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
+  /** The identities that a `UniqueCheck` found stored, if any. */
+  readonly taken?: TableBytes;
+}
 
 /** Consecutive states of a delivery that belong to one copy and, in an anchored aggregation, to one run. */
 export interface DeliveryPart {

@@ -19,6 +19,7 @@ export interface Schema {
 
 export interface Workload extends Schema {
   readonly name: string;
+  readonly patchOf?: (batch: number) => Patch;
   /** Arrow streams: the rows before the view is made, and then each batch. */
   data(batches: number): { base: Uint8Array; batches: Uint8Array[] };
 }
@@ -67,6 +68,7 @@ export function generated(name: string, family: Family, patchOf: (batch: number)
   return {
     ...family,
     name,
+    patchOf,
     data(batches) {
       const dataset = family.dataset(SEED);
       const next = (rows: number, patch: Patch): Uint8Array => toArrowStream(dataset.fields, dataset.next(rows, patch));

@@ -6,8 +6,8 @@ import { sumOf } from "../../shared/base/collections.ts";
 import { asArrayViewError } from "../../shared/base/errors.ts";
 import type { BatchMode, BatchResult } from "../../shared/wire/protocol/api.ts";
 import { seconds, target } from "../harness/report.ts";
+import { interrupted, PATIENCE_MS, pause, until } from "../harness/trial.ts";
 import type { Row } from "../workloads/fingerprint.ts";
-import { interrupted, PATIENCE_MS, pause, until } from "./trial.ts";
 
 export interface Batch {
   readonly array: string;

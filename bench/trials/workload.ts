@@ -11,9 +11,9 @@
  */
 
 import type { Session } from "../../client/session.ts";
+import { pause } from "../harness/trial.ts";
 import { Fingerprint } from "../workloads/fingerprint.ts";
 import { type Batch, Load } from "./load.ts";
-import { pause } from "./trial.ts";
 
 /** The batches to send, with a model of what they do. */
 export interface Script {

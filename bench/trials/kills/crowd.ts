@@ -10,10 +10,10 @@ import type { Session } from "../../../client/session.ts";
 import { watchView } from "../../../client/watch.ts";
 import { upTo } from "../../../shared/base/collections.ts";
 import { type Random, randomInteger } from "../../../shared/base/runtime/random.ts";
+import { pause, until } from "../../harness/trial.ts";
 import { Fingerprint } from "../../workloads/fingerprint.ts";
 import { createQuakes, QUAKE_COLUMNS, type Quake, QuakeModel, rowOf } from "../../workloads/quake-model.ts";
 import { Load } from "../load.ts";
-import { pause, until } from "../trial.ts";
 
 const ARRAYS = ["grouped", "followed"] as const;
 type ArrayName = (typeof ARRAYS)[number];

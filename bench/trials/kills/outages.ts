@@ -8,12 +8,12 @@ import { must } from "../../../shared/base/errors.ts";
 import type { NodeStatus } from "../../../shared/wire/protocol/api.ts";
 import { inScratchFolder } from "../../harness/cluster.ts";
 import { seconds, target } from "../../harness/report.ts";
+import { until, untilWhole } from "../../harness/trial.ts";
 import type { Row } from "../../workloads/fingerprint.ts";
 import type { Quake } from "../../workloads/quake-model.ts";
 import type { Revision } from "../../workloads/socal.ts";
 import { duringRevisions } from "../revisions.ts";
 import { NODES } from "../supervised.ts";
-import { until, untilWhole } from "../trial.ts";
 import { MOST_GAP_MS, type Workload } from "../workload.ts";
 import { loadCatalogue } from "./catalogue.ts";
 

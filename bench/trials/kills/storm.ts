@@ -8,9 +8,9 @@ import { must } from "../../../shared/base/errors.ts";
 import { type Random, randomInteger, seededRandom } from "../../../shared/base/runtime/random.ts";
 import { seconds, target } from "../../harness/report.ts";
 import { median } from "../../harness/statistics.ts";
+import { pause, until, untilWhole } from "../../harness/trial.ts";
 import type { Load } from "../load.ts";
 import { NODES, onSupervisedCluster } from "../supervised.ts";
-import { pause, until, untilWhole } from "../trial.ts";
 
 const SHARE_OF_SEVERAL = 0.2;
 const SHARE_OF_FOLLOW_UPS = 0.25;

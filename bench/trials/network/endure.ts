@@ -1,14 +1,14 @@
 import { once } from "node:events";
 import { connect } from "node:net";
+import { NODE_PORT } from "../../harness/hosted-cluster.ts";
+import type { Host } from "../../harness/hosts.ts";
 import { seconds, target } from "../../harness/report.ts";
 import { median } from "../../harness/statistics.ts";
 import { timed } from "../../harness/timing.ts";
+import { PATIENCE_MS, pause, untilWhole } from "../../harness/trial.ts";
 import type { Row } from "../../workloads/fingerprint.ts";
-import { PATIENCE_MS, pause, untilWhole } from "../trial.ts";
 import { MOST_GAP_MS, type Workload } from "../workload.ts";
-import type { Fault } from "./faults.ts";
-import { type Hosted, NODE_PORT } from "./hosted-cluster.ts";
-import type { Host } from "./lab.ts";
+import type { Fault, InLab } from "./faults.ts";
 
 export const COLUMNS = [
   "fault",
@@ -22,7 +22,7 @@ export const COLUMNS = [
 const BATCHES_BEFORE = 30;
 
 /** Inflicts a fault, holds it, heals it, and waits for the cluster to be whole. Returns a row of `COLUMNS`. */
-export async function endure(on: Hosted, workload: Workload, fault: Fault, holdMs: number): Promise<Row> {
+export async function endure(on: InLab, workload: Workload, fault: Fault, holdMs: number): Promise<Row> {
   const { session, lab, nodes } = on;
   await workload.batchesPass(BATCHES_BEFORE);
   await fault.inflict(on);
@@ -41,7 +41,7 @@ export async function endure(on: Hosted, workload: Workload, fault: Fault, holdM
 }
 
 /** Checks that the fault really dropped or delayed packets, since one that did nothing would pass. */
-async function effectOf({ name, leastRoundTripMs }: Fault, { lab, nodes }: Hosted): Promise<string> {
+async function effectOf({ name, leastRoundTripMs }: Fault, { lab, nodes }: InLab): Promise<string> {
   if (leastRoundTripMs === undefined) {
     const { droppedPackets } = lab;
     target(droppedPackets > 0, `${name}: no packet was dropped`);

@@ -1,5 +1,10 @@
-import { type Hosted, NODE_PORT } from "./hosted-cluster.ts";
-import type { Host, Lab } from "./lab.ts";
+import { type Hosted, NODE_PORT } from "../../harness/hosted-cluster.ts";
+import type { Host } from "../../harness/hosts.ts";
+import type { Lab } from "./lab.ts";
+
+export interface InLab extends Hosted {
+  readonly lab: Lab;
+}
 
 export interface Fault {
   readonly name: string;
@@ -7,7 +12,7 @@ export interface Fault {
   readonly isTotal?: boolean;
   /** Set if it slows packets down, and drops none. */
   readonly leastRoundTripMs?: number;
-  inflict(on: Hosted): void | Promise<void>;
+  inflict(on: InLab): void | Promise<void>;
 }
 
 const DELAY_MS = 10;

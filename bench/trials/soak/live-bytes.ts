@@ -1,7 +1,7 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { bytesOfFiles } from "../../harness/cluster.ts";
+import { until } from "../../harness/trial.ts";
 import type { Supervised } from "../supervised.ts";
-import { until } from "../trial.ts";
 import { HISTORY_ROWS_PER_BATCH } from "./churn.ts";
 
 const HISTORY_VERSIONS = 100;

@@ -1,8 +1,8 @@
 import type { Session } from "../../../client/session.ts";
 import { asArrayViewError } from "../../../shared/base/errors.ts";
 import { target } from "../../harness/report.ts";
+import { PATIENCE_MS } from "../../harness/trial.ts";
 import { sendBatch } from "../load.ts";
-import { PATIENCE_MS } from "../trial.ts";
 import { type Churn, SELF_JOIN } from "./churn.ts";
 
 const SLOW_QUERY = `SELECT SUM(a.v * b.v) FROM ${SELF_JOIN} WITH SHAPE L2(5)`;

@@ -6,7 +6,7 @@ import { print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { messageOf } from "../../shared/base/errors.ts";
 import type { Status } from "../../shared/wire/protocol/api.ts";
-import { seconds, target } from "../harness/report.ts";
+import { seconds, target } from "./report.ts";
 
 /** Far longer than any recovery should take. Whatever outlasts it counts as hung. */
 export const PATIENCE_MS = 180_000;

@@ -89,10 +89,14 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   "a follower joins a log that has passed it": ["coordinator/query/watch/change-log.js", /reached > version/, "false"],
   "a tap's gains are not netted": ["shared/data/columns/net-changes.js", /\]-- <= 0/, "]-- <= Infinity"],
   "a paced step takes the first rows again": ["shared/compute/plan/pace.js", /=> from \+ row/, "=> row"],
-  "a merge does not wait for its join": ["node-server/server/handlers.js", /pendingOf\(job\)\.joining/, "undefined"],
+  "an insert is not looked up": [
+    "coordinator/execution/round/delta.js",
+    /isAmidRows = stored &&/,
+    "isAmidRows = false &&",
+  ],
   "a merge does not wait for other nodes' joins": [
     "node-server/server/handlers.js",
-    /lastDeliveries\(senders/,
+    /lastDeliveries\(request\.merge\.senders/,
     "lastDeliveries(0",
   ],
   "a sort that spills runs ahead of a sequence": ["coordinator/execution/scan/merge-sort.js", /\.at\(0\)/, ".at(-1)"],

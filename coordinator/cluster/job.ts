@@ -1,5 +1,5 @@
-import { ArrayViewError, must } from "../../shared/base/errors.ts";
-import type { Merge, MergeReply, Seal } from "../../shared/wire/protocol/messages.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import type { Seal, Sealing } from "../../shared/wire/protocol/messages.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Stamp } from "../../shared/wire/protocol/stamp.ts";
@@ -48,14 +48,13 @@ export class Job {
     node: number,
     method: Name,
     request: RequestOf<NodeApi[Name]>,
-    /** False for a call that mostly waits, as a seal does for the disk. More nodes would not shorten that. */
-    isTraced = method !== "seal",
   ): Promise<ReplyOf<NodeApi[Name]>> {
     this.checkAlive();
     this.called.add(node);
     this.callCount++;
     const reply = this.members.rpc.call(this.addresses[node], method, request, this.id);
-    return isTraced ? this.trace.time(reply) : reply;
+    // A seal mostly waits for the disk, which more nodes would not shorten.
+    return method === "seal" ? reply : this.trace.time(reply);
   }
 
   /** Waits for something other than a node, such as a client's next rows, but no longer than the job can go on. */
@@ -92,26 +91,18 @@ export class Job {
     return Promise.all(this.addresses.map((_, node) => this.call(node, method, request)));
   }
 
-  /**
-   * Has each node merge what was delivered to it. With `seals` all nodes also seal, which may save a round trip. If the
-   * joins are still under way, `senders` has for each node how many others it must hear from first.
-   */
-  async merge(
-    byNode: ReadonlyMap<number, readonly Merge[]>,
-    seals: boolean,
-    senders?: readonly number[],
-  ): Promise<MergeReply[]> {
-    const calls = this.addresses.flatMap((_, node) => {
-      const request = { merges: byNode.get(node) ?? [], senders: senders?.[node] ?? 0, seals };
-      return seals || byNode.has(node) || request.senders > 0 ? this.call(node, "merge", request, !senders) : [];
-    });
-    if (!seals) return Promise.all(calls);
+  /** As `callEach`, for a step that may end with a seal. If it does on all nodes, and is the last, that saves a call. */
+  async callSealing<Name extends "join" | "merge", Work>(
+    method: Name,
+    work: ReadonlyMap<number, Work>,
+    requestFor: (work: Work) => RequestOf<NodeApi[Name]>,
+  ): Promise<ReplyOf<NodeApi[Name]>[]> {
+    const calls = this.callEach(method, work, requestFor);
     const { callCount } = this;
-    const replies = await Promise.all(calls);
-    this.noteSeals(
-      replies.map(({ seal }) => must(seal, "a node's seal")),
-      callCount,
-    );
+    const replies = await calls;
+    const byNode = new Map<number, Sealing>([...work.keys()].map((node, i) => [node, replies[i]]));
+    const seals = this.addresses.map((_, node) => byNode.get(node)?.seal);
+    if (seals.every((seal) => seal !== undefined)) this.noteSeals(seals, callCount);
     return replies;
   }
 

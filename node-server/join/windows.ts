@@ -25,7 +25,7 @@ export interface Windows {
 type Longitude = NonNullable<Axis["longitude"]>;
 
 /** So many windows stay in the processor's cache while the runs of a chunk are searched. */
-export const MOST_WINDOWS = 2048;
+const MOST_WINDOWS = 2048;
 /** Rows that follow each other lie at about one latitude, so this many may share a reach. */
 const ROWS_PER_REACH = 256;
 const MOST_WIDENING = 1.1;

@@ -3,7 +3,7 @@ import { NO_ROWS } from "../../shared/data/columns/rows.ts";
 import { sliceRows } from "../../shared/data/columns/table.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import type { BulkApi } from "../../shared/wire/protocol/bulk.ts";
-import type { Seal } from "../../shared/wire/protocol/messages.ts";
+import type { MergeReply, MergeRequest, Seal } from "../../shared/wire/protocol/messages.ts";
 import type { WorkApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Handlers } from "../../shared/wire/transport/rpc.ts";
 import { bulkHandlers } from "../bulk/index.ts";
@@ -42,18 +42,21 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     evicted: runs.takeEvicted(),
     faults: pendingOf(job).faults.weights,
   });
+  const merge = async ({ merges, seals }: MergeRequest, job: Job): Promise<MergeReply> => {
+    const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
+    return seals ? { ...reply, seal: await seal(job) } : reply;
+  };
   return {
     ...bulkHandlers(jobs, runs, compact),
     lookup: (request, job) => jobs.get(job).timed("lookup", () => lookup(request, storesFor(job))),
-    join: (request, job) => (pendingOf(jobs.get(job)).joining = runJoinRound(request, storesFor(job))),
-    countPairs: (request, job) => countPairs(request, storesFor(job)),
-    async merge({ merges, senders, seals }, id) {
-      const job = jobs.get(id);
-      await job.whileAlive(pendingOf(job).joining);
-      await lastDeliveries(senders, job);
-      const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
-      return seals ? { ...reply, seal: await seal(job) } : reply;
+    async join(request, job) {
+      const reply = await runJoinRound(request, storesFor(job));
+      if (!request.merge || reply.taken) return reply;
+      await lastDeliveries(request.merge.senders, jobs.get(job));
+      return { ...reply, ...(await merge(request.merge, jobs.get(job))) };
     },
+    countPairs: (request, job) => countPairs(request, storesFor(job)),
+    merge: (request, job) => merge(request, jobs.get(job)),
     emit: (request, job) => emitChanges(request, storesFor(job)),
     async takeChanges({ materialisation, rows }, job) {
       const { backlogs } = pendingOf(jobs.get(job));

@@ -6,6 +6,7 @@ import type {
   CopyRef,
   JoinRequest,
   JoinWork,
+  MergeRequest,
   NewCopy,
   NodeDelta,
   Outlet,
@@ -35,6 +36,8 @@ export class NodeWork {
   readonly copies: NewCopy[] = [];
   /** The other nodes that are the homes of view chunks for which it may find pairs. */
   readonly homesFed = new Set<number>();
+  /** If set, it is set for all nodes, and each merges as soon as it has had its last delivery. */
+  merge?: JoinRequest["merge"];
   /** The node's joins, each with the slots of its operands. */
   readonly joins: { readonly work: JoinWork; readonly slots: readonly Slot[]; readonly into?: AnchoredEnd | Outlet }[] =
     [];
@@ -75,8 +78,7 @@ export class NodeWork {
     };
   }
 
-  /** With `isAwaited`, each home that the node feeds merges as soon as it has had its last delivery. */
-  toRequest(isAwaited = false): JoinRequest {
+  toRequest(): JoinRequest {
     const chunkDeltas = [...this.chunkDeltas].flatMap(({ chunkDelta, home }) =>
       chunkDelta ? [{ chunkDelta, durable: home === this.node }] : [],
     );
@@ -91,9 +93,9 @@ export class NodeWork {
       "held" in delta ? [] : packBorders(delta, own, this.columnsOf(delta.chunks)),
     );
     const joins = this.joins.flatMap(({ work, into }) => (into ? [{ work, into }] : []));
-    const { supplies, adopted, copies } = this;
-    const awaitedBy = isAwaited ? [...this.homesFed] : [];
-    return { deltas, unique: this.uniqueCheck(), borders, supplies, adopted, copies, joins, awaitedBy };
+    const { supplies, adopted, copies, merge } = this;
+    const awaitedBy = merge ? [...this.homesFed] : [];
+    return { deltas, unique: this.uniqueCheck(), borders, supplies, adopted, copies, joins, awaitedBy, merge };
   }
 
   /** The slots in which it looks for the identities of the inserted rows. */
@@ -135,8 +137,11 @@ export class NodeWork {
   }
 }
 
-/** Turns a planned round into one message for each node. View chunks that are new or move get their new copies here. */
-export function workByNode(round: Round): Map<number, NodeWork> {
+/**
+ * Turns a planned round into one message for each node, with the `merges` that are to ride along. View chunks that are
+ * new or move get their new copies here.
+ */
+export function workByNode(round: Round, merges?: ReadonlyMap<number, MergeRequest>): Map<number, NodeWork> {
   const byNode = new Map<number, NodeWork>();
   const workOn = (node: number): NodeWork => entryOf(byNode, node, () => new NodeWork(node, round));
   for (const slot of round.slots.values()) {
@@ -161,6 +166,12 @@ export function workByNode(round: Round): Map<number, NodeWork> {
       for (const pair of pairs) nodeWork.supply(pair);
       for (const { target } of work.operands) if (target && target.home !== node) nodeWork.homesFed.add(target.home);
     }
+  }
+  if (!merges) return byNode;
+  const fed = [...byNode.values()].flatMap(({ homesFed }) => [...homesFed]);
+  for (const node of new Set([...byNode.keys(), ...merges.keys(), ...fed])) {
+    const senders = fed.filter((home) => home === node).length;
+    workOn(node).merge = { merges: [], seals: false, ...merges.get(node), senders };
   }
   return byNode;
 }

@@ -1,9 +1,9 @@
-import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { entryOf, groupBy, sumOf, upTo } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { concatTables } from "../../../shared/data/columns/table.ts";
-import type { JoinReply, Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
+import type { JoinReply, Merge, MergeReply, MergeRequest } from "../../../shared/wire/protocol/messages.ts";
 import type { Size } from "../../catalog/index.ts";
 import type { Aggregation } from "../../sql/index.ts";
 import { mirrorCount, type Transaction } from "../../storage/index.ts";
@@ -20,30 +20,24 @@ export interface Merging {
 
 /**
  * Runs a round, and has the homes merge its results. If all of those are anchored, each home knows which nodes feed it,
- * so its merge is sent along with the joins. If `mayBeLast`, nothing else is likely to come before the commit.
+ * so its merge rides with its joins. If `mayBeLast`, nothing else is likely to come before the commit.
  */
-export function runAndMerge(
-  round: Round,
-  merges: readonly Merging[],
-  mayBeLast: boolean,
-): { joined: Promise<void>; merged: Promise<MergeReply[]> } {
+export async function runAndMerge(round: Round, merges: readonly Merging[], mayBeLast: boolean): Promise<MergeReply[]> {
   const { transaction } = round;
-  const byNode = workByNode(round);
-  const isAlong = merges.every(({ aggregation }) => aggregation.kind === "anchored");
-  const joined = runRound(round, byNode, isAlong);
-  const senders = new Array<number>(transaction.job.nodeCount).fill(0);
-  for (const { homesFed } of byNode.values()) for (const home of homesFed) senders[home]++;
-  const merge = (): Promise<MergeReply[]> =>
-    mergeAggregations(transaction, merges, round, mayBeLast, isAlong ? senders : undefined);
-  const merged = isAlong ? merge() : joined.then(merge);
-  if (isAlong) joined.then(() => transaction.job.trace.time(merged)).catch(() => undefined);
-  // The caller sees the first failure, which may be the cause of the other.
-  for (const step of [joined, merged]) step.catch(() => undefined);
-  return { joined, merged };
+  const requests = mergeRequests(transaction, merges, mayBeLast, round);
+  if (merges.every(({ aggregation }) => aggregation.kind === "anchored")) return runRound(round, requests);
+  await runRound(round);
+  return transaction.job.callSealing("merge", requests, (request) => request);
 }
 
-/** Carries out a planned round: the nodes store its chunk deltas, join, and deliver their results. */
-export async function runRound(round: Round, byNode = workByNode(round), isAwaited = false): Promise<void> {
+/** Has each view chunk's home merge what was delivered to it. */
+export function mergeAggregations(transaction: Transaction, merges: readonly Merging[]): Promise<MergeReply[]> {
+  return transaction.job.callEach("merge", mergeRequests(transaction, merges, false), (request) => request);
+}
+
+/** Carries out a planned round: the nodes store its chunk deltas, join, deliver their results, and do any `merges`. */
+export async function runRound(round: Round, merges?: ReadonlyMap<number, MergeRequest>): Promise<MergeReply[]> {
+  const byNode = workByNode(round, merges);
   const { job, profile, context } = round.transaction;
   const { ledger } = profile;
   const isBuild = round.joins.some(({ probing }) => probing === "all");
@@ -52,7 +46,7 @@ export async function runRound(round: Round, byNode = workByNode(round), isAwait
   if (!isBuild) expectRound(ledger, round, byNode);
   const storedRows = [...round.slots.values()].flatMap(({ chunkDelta }) => chunkDelta?.run.rows ?? []);
   job.trace.fork([...round.pairs.map(({ work }) => work), ...storedRows]);
-  const joining = job.callEach("join", byNode, (nodeWork) => nodeWork.toRequest(isAwaited));
+  const joining = job.callSealing("join", byNode, (nodeWork) => nodeWork.toRequest());
   if (round.isBatch) job.expectBusy(expectedMs().map((ms, node) => ms - beforeMs[node]));
   const replies = await joining;
   const taken = replies.flatMap((reply) => (reply.taken ? decodeTable(reply.taken) : []));
@@ -65,6 +59,7 @@ export async function runRound(round: Round, byNode = workByNode(round), isAwait
     const probes = sumOf(pairs, ({ guessed }) => guessed.probes);
     if (round.isBatch || isBuild) slot.chunks.density.add(slot.chunk.id, probes, size);
   }
+  return replies;
 }
 
 /** What it took all the nodes to search each chunk. */
@@ -91,17 +86,13 @@ export function noteReplicas({ transaction }: Round, byNode: ReadonlyMap<number,
   }
 }
 
-/**
- * Has each view chunk's home merge what was delivered to it. A `round` says which chunks of an anchored aggregation
- * may have had anything.
- */
-export function mergeAggregations(
+/** What each home is to merge. A `round` says which chunks of an anchored aggregation may have had anything. */
+function mergeRequests(
   transaction: Transaction,
   merges: readonly Merging[],
+  mayBeLast: boolean,
   round?: Round,
-  mayBeLast = false,
-  senders?: readonly number[],
-): Promise<MergeReply[]> {
+): Map<number, MergeRequest> {
   const byNode = new Map<number, Merge[]>();
   for (const { aggregation, how } of merges) {
     const chunks = transaction.writes.viewChunksOf(aggregation.id);
@@ -115,5 +106,7 @@ export function mergeAggregations(
   }
   // With no mirrors to copy to, a merge that may be the writer's last call seals too.
   const { snapshot, job } = transaction;
-  return job.merge(byNode, mayBeLast && snapshot.isWriter && mirrorCount(snapshot) === 0, senders);
+  const seals = mayBeLast && snapshot.isWriter && mirrorCount(snapshot) === 0;
+  const nodes = seals ? upTo(job.nodeCount) : [...byNode.keys()];
+  return new Map(nodes.map((node) => [node, { merges: byNode.get(node) ?? [], seals }]));
 }

@@ -13,9 +13,9 @@ export function reportOf({ context, profile }: Transaction): Costs {
     ...amounts,
     cpuMs: context.calibration.cpuMs(node, amounts),
   }));
-  // The coordinator sees only how long a round takes. What the busiest node did not spend on joins went into moving
-  // rows.
-  stopwatch.move(Math.max(...usages.map(({ spent }) => spent.join.ms)), "transfer", "join");
+  // The coordinator sees only how long a round takes. What the busiest node did not spend on it went into moving rows.
+  for (const step of ["join", "merge"] as const)
+    stopwatch.move(Math.max(...usages.map(({ spent }) => spent[step].ms)), "transfer", step);
   const { stepsMs } = stopwatch;
   return {
     chunksMoved,

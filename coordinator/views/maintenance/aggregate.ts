@@ -32,9 +32,7 @@ export async function aggregateInto(
     const how = { probing: repairing ? "stale" : "all", into: anchoredEnd(aggregation, sign) } as const;
     for (const round of roundsOf(transaction, source.join, how, parts)) {
       // A repair mostly ends its batch, and writes nothing, so a seal that comes too early costs little.
-      const { joined, merged } = runAndMerge(round, merges, repairing ?? false);
-      await joined;
-      count(await merged);
+      count(await runAndMerge(round, merges, repairing ?? false));
     }
   } else if (aggregation.kind === "grouped" && isOnNodes(feed)) {
     const end = aggregationEnd(transaction.snapshot, aggregation, sign);

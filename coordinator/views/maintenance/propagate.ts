@@ -95,15 +95,14 @@ class Propagation {
       const isWatched = outletsOf(snapshot, aggregation.id).length > 0;
       return { aggregation, how: isWatched ? "watched" : "plain" } as const;
     });
-    const { joined, merged } = runAndMerge(round, merges, isLast && merges.every(({ how }) => how === "plain"));
-    await joined;
+    const replies = await runAndMerge(round, merges, isLast && merges.every(({ how }) => how === "plain"));
     for (const { chunks, chunk, chunkDelta, home } of round.slots.values()) {
       if (chunkDelta) writes.putChunk(chunks, { ...chunk, home, runs: [...chunk.runs, chunkDelta.run] });
       else if (home !== chunk.home) writes.putChunk(chunks, { ...chunk, home });
     }
     profile.chunksMoved += movesIn(round);
     profile.stopwatch.lap("transfer");
-    return merged;
+    return replies;
   }
 
   private async takeDeltas(materialisations: Level["materialisations"]): Promise<Delta[]> {

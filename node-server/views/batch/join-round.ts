@@ -68,7 +68,7 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
     const groups = chunks.map((chunk) => chunk.runs.map(loaded));
     await runs.persist(groups, job);
   }
-  return { sizes, taken };
+  return { sizes, taken, rowsUpdated: 0, stale: [] };
 }
 
 /** How many rows the joins would give their outlets, less those that they would take back. */

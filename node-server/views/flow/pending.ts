@@ -16,8 +16,6 @@ export interface Before {
 
 /** What the steps of one job leave for each other: a join for the merge, and the merge for what follows it. */
 class Pending {
-  /** The latest join. A merge may arrive before it has ended. */
-  joining: Promise<unknown> = Promise.resolve();
   /** How many other nodes have sent their last deliveries, less those that the merges so far have waited for. */
   sendersDone = 0;
   onSendersDone?: () => void;

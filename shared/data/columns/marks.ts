@@ -4,7 +4,7 @@
  */
 
 import { sumOf } from "../../base/collections.ts";
-import { slabInts } from "./slabs.ts";
+import { rowsThat } from "./rows.ts";
 
 /** Clearing so many flags in a row takes as long as clearing one by its number. */
 const FLAGS_AT_ONCE = 64;
@@ -29,7 +29,7 @@ export function returnFlags(flags: Uint8Array, length: number, listed: readonly 
 export function distinctRows(lists: readonly Int32Array[], length: number): Int32Array {
   const seen = borrowFlags(length);
   const listed = sumOf(lists, (rows) => rows.length);
-  const found = new Int32Array(Math.min(length + 1, listed));
+  const found = new Int32Array(Math.min(length, listed));
   let count = 0;
   for (const rows of lists) {
     for (let i = 0; i < rows.length; i++) {
@@ -46,9 +46,7 @@ export function distinctRows(lists: readonly Int32Array[], length: number): Int3
 export function placesAmong(rows: Int32Array, wanted: readonly Int32Array[], length: number): Int32Array {
   const isWanted = borrowFlags(length);
   for (const own of wanted) for (let i = 0; i < own.length; i++) isWanted[own[i]] = 1;
-  const places = slabInts(rows.length + 1);
-  let count = 0;
-  for (let i = 0; i < rows.length; i++) if (isWanted[rows[i]] === 1) places[count++] = i;
+  const places = rowsThat(rows.length, (i) => isWanted[rows[i]] === 1);
   returnFlags(isWanted, length, wanted);
-  return places.subarray(0, count);
+  return places;
 }

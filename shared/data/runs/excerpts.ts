@@ -37,11 +37,11 @@ export class BoxSearch {
   /** Counts the rows in a box, and adds each to `found`. */
   count({ low, high }: Box, found?: RowList): number {
     const { coordinates, strips } = this;
-    const { axes, xs, yLows, rowsEach } = strips;
+    const { axes, xs, rowsEach } = strips;
     const y = axes[0];
     const x = axes[1];
     let count = 0;
-    for (let strip = strips.stripFrom(low[y]); strip < yLows.length && yLows[strip] <= high[y]; strip++) {
+    for (let [strip, last] = strips.crossing(low[y], high[y]); strip < last; strip++) {
       const end = Math.min((strip + 1) * rowsEach, xs.length);
       for (let row = strips.placeFrom(low[x], strip * rowsEach, end); row < end && xs[row] <= high[x]; row++) {
         let axis = 0;

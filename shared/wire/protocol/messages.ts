@@ -242,9 +242,12 @@ export interface JoinRequest {
   readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
   /** The other nodes whose merges wait for this node's last delivery, even if that is empty. */
   readonly awaitedBy: readonly number[];
+  /** If set, it follows the joins, once so many other nodes have sent their last deliveries. */
+  readonly merge?: MergeRequest & { readonly senders: number };
 }
 
-export interface JoinReply {
+/** It is also the reply to the request's merge. With none, it has no rows and no seal. */
+export interface JoinReply extends MergeReply {
   /** For each of the request's joins, and each of its operands: the work of searching it, and the pairs found in it. */
   readonly sizes: readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
   /** The identities that a `UniqueCheck` found stored, if any. */
@@ -282,7 +285,18 @@ export interface Merge {
   readonly how: "plain" | "watched" | "repairing";
 }
 
-export interface MergeReply {
+export interface MergeRequest {
+  readonly merges: readonly Merge[];
+  /** Whether the node then seals the job, which spares a call if no more work follows. */
+  readonly seals: boolean;
+}
+
+/** The reply to a request that may seal the job. */
+export interface Sealing {
+  readonly seal?: Seal;
+}
+
+export interface MergeReply extends Sealing {
   readonly rowsUpdated: number;
   /**
    * Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the aggregation has

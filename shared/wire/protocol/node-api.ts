@@ -17,8 +17,8 @@ import type {
   JoinRequest,
   LookupReply,
   LookupRequest,
-  Merge,
   MergeReply,
+  MergeRequest,
   Release,
   RewriteRequest,
   Rewritten,
@@ -47,11 +47,8 @@ export interface WorkApi {
   join(request: JoinRequest): JoinReply;
   /** Stores nothing, and counts the rows that the joins would give their outlets, less those that they would take. */
   countPairs(request: JoinRequest): number;
-  /**
-   * Merges the delivered partial results, once this node's join has ended and so many others have sent their last
-   * deliveries. With `seals` it also seals the job, which spares a call if no more work follows.
-   */
-  merge(request: { merges: readonly Merge[]; senders: number; seals: boolean }): MergeReply & { seal?: Seal };
+  /** Merges the partial results that were delivered. */
+  merge(request: MergeRequest): MergeReply;
   emit(request: EmitRequest): void;
   /** About `rows` of the changes that have arisen on this node for a materialisation. */
   takeChanges(request: { materialisation: number; rows: number }): Changes;

@@ -4,7 +4,7 @@ import { crc32 } from "@node-rs/crc32";
 import { fail, messageOf } from "../../base/errors.ts";
 
 /** Raised whenever a message changes, since the processes of one cluster must agree on them. */
-const PROTOCOL_VERSION = 17;
+const PROTOCOL_VERSION = 18;
 const HEADER = new Uint8Array(8);
 
 export function encodeFrame(value: unknown): Uint8Array {

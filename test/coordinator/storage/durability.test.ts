@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { recoverViews } from "../../../coordinator/views/recover.ts";
 import { Segments } from "../../../node-server/files/segments.ts";
+import { must } from "../../../shared/base/errors.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { MemoryDisk } from "../../support/memory-disk.ts";
 
@@ -38,10 +39,10 @@ test("a batch during which a node restarts is planned again, and is applied once
   const cluster = await loaded();
   let restarting;
   cluster.network.onSend = ({ method }) => {
-    if (method === "merge") restarting ??= cluster.restart(["n2"]);
+    if (method === "join") restarting ??= cluster.restart(["n2"]);
   };
   expect(await cluster.batch("A", rowsWith(1), { mode: "upsert", id: "x" })).toMatchObject({ duplicate: false });
-  await restarting;
+  await must(restarting, "a restart");
   await cluster.restart();
   expect(await cluster.batch("A", rowsWith(1), { mode: "upsert", id: "x" })).toMatchObject({ duplicate: true });
   expect(await valueIn(cluster)).toBe(1);
@@ -49,6 +50,8 @@ test("a batch during which a node restarts is planned again, and is applied once
 
 test("an abort that follows close on a merge, and so lands anywhere in it, undoes all of it", async () => {
   const cluster = await loaded();
+  // With a grouped aggregation, the merges have a message of their own, which can be held back.
+  await cluster.sql("CREATE ARRAY VIEW total AS SELECT SUM(v) AS v FROM A");
   const { network } = cluster;
   const [first] = cluster.coordinator.database.members.addresses;
   const rows = rowsWith(1).split("\n").slice(0, 10).join("\n");

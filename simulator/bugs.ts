@@ -89,11 +89,7 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   "a follower joins a log that has passed it": ["coordinator/query/watch/change-log.js", /reached > version/, "false"],
   "a tap's gains are not netted": ["shared/data/columns/net-changes.js", /\]-- <= 0/, "]-- <= Infinity"],
   "a paced step takes the first rows again": ["shared/compute/plan/pace.js", /=> from \+ row/, "=> row"],
-  "an insert is not looked up": [
-    "coordinator/execution/round/delta.js",
-    /isAmidRows = stored &&/,
-    "isAmidRows = false &&",
-  ],
+  "an insert is not looked up": ["coordinator/execution/round/requests.js", /own\.delta === delta/, "false"],
   "a merge does not wait for other nodes' joins": [
     "node-server/server/handlers.js",
     /lastDeliveries\(request\.merge\.senders/,

@@ -3,9 +3,8 @@
  * neighbours.
  */
 import { NO_NODE } from "../../coordinator/catalog/model.ts";
-import { assignJoins } from "../../coordinator/planner/assign-joins.ts";
-import { assignViewChunks } from "../../coordinator/planner/assign-view-chunks.ts";
 import { Calibration } from "../../coordinator/planner/calibration.ts";
+import { improvePlan } from "../../coordinator/planner/improve.ts";
 import { ClusterLoad } from "../../coordinator/planner/load.ts";
 import {
   type Bundle,
@@ -70,15 +69,15 @@ export function problemOf(seed: number, width: number, height: number, nodeCount
     bundles,
     pairs: bundles.flatMap(({ pairs }) => pairs),
     targets: chunks.map(({ target }) => target),
-    costs: new Calibration().costs(nodeCount),
+    // The program that a plan is compared with takes its costs as exact too.
+    costs: { ...new Calibration().costs(upTo(nodeCount).map(() => undefined)), error: 0 },
   };
 }
 
-/** Runs stages 1 and 2, which uses the problem up, and returns the plan's cost in milliseconds. */
+/** Runs stages 1 and 2 and the local search, which uses the problem up, and returns the plan's cost in milliseconds. */
 export function heuristicMs({ bundles, targets, costs }: Problem): number {
   const load = new ClusterLoad(costs);
   startPlan(bundles, targets, load);
-  assignJoins(bundles, load);
-  assignViewChunks(targets, load);
+  improvePlan({ bundles, targets }, load);
   return 1000 * load.peak;
 }

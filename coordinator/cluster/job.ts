@@ -15,6 +15,7 @@ export class Job {
   readonly id: number;
   /** The nodes that the coordinator has called. Others may have heard of the job from their peers. */
   readonly called = new Set<number>();
+  readonly hosts: Members["hosts"];
   callCount = 0;
   private readonly disruptions: number;
   ended = false;
@@ -33,6 +34,7 @@ export class Job {
     readonly trace: Trace,
   ) {
     this.id = nextId();
+    this.hosts = members.hosts;
     this.disruptions = members.disruptions;
   }
 

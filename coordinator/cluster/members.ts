@@ -3,7 +3,12 @@ import { CANNOT_REACH, REFUSED_NODE } from "../../shared/base/events/phrases.ts"
 import type { Logger } from "../../shared/base/log.ts";
 import { type Clock, repeat } from "../../shared/base/runtime/clock.ts";
 import { Events } from "../../shared/base/runtime/events.ts";
-import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/wire/protocol/membership.ts";
+import {
+  type CoordinatorApi,
+  HEARTBEAT_INTERVAL_MS,
+  type Heartbeat,
+  type Host,
+} from "../../shared/wire/protocol/membership.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Rpc } from "../../shared/wire/transport/rpc.ts";
 import { type Catalog, settingsOf } from "../catalog/index.ts";
@@ -113,6 +118,11 @@ export class Members {
       if (!member) throw this.lastDisruption;
       return member.address;
     });
+  }
+
+  /** Each node's host, by its number. */
+  get hosts(): (Host | undefined)[] {
+    return this.catalog.nodes.map((id) => this.alive.get(id)?.host);
   }
 
   /** Resolves when a node comes or goes, and at the latest after a heartbeat's interval. */

@@ -15,43 +15,22 @@ import type { ClusterLoad } from "./load.ts";
 import { type Bundle, type ChunkPair, joinSeconds } from "./model.ts";
 import { moveBundle, movePair, moveToBest } from "./moves.ts";
 
-/**
- * A node is relieved only if its load is this far above the mean, and then all the way down to it.
- * The gap keeps homes from following the noise in estimates.
- */
-export const TOLERANCE = 1.15;
-/** A node is not relieved of fewer seconds than this, as the messages for the move would take longer. */
-const LEAST_EXCESS = 0.0005;
+/** A sweep that gains fewer seconds than this is the last. */
+const LEAST_GAIN = 0.0005;
 const MOST_SWEEPS = 3;
 
-/**
- * Whether any plan could beat the one in `load`, which moves nothing. A small batch is joined sooner than another node
- * could be asked to help.
- */
-export function hasChoice(bundles: readonly Bundle[], load: ClusterLoad): boolean {
-  return load.peak > load.costs.cpuPerRound || bundles.some((bundle) => bundle.node === NO_NODE || isInTheWay(bundle));
-}
-
-/** `bundles` have neighbours together, and `load` holds the plan's start. */
-export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad, tolerance = TOLERANCE): void {
-  const free = bundles.filter(({ pinned }) => !pinned);
-  const starts = free.map(({ node }) => node);
-  const fresh = free.filter(({ node }) => node === NO_NODE);
-  const even = load.evenWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => joinSeconds(work, load.costs))));
-  if (even === 0) return;
-  load.aimAt(toleratedLoad(even, tolerance, load));
+/** Finds nodes for the bundles of new chunks, and for those whose nodes hold too much. */
+export function placeBundles(bundles: readonly Bundle[], load: ClusterLoad): void {
+  const fresh = bundles.filter(({ node }) => node === NO_NODE);
+  const level = load.levelWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => joinSeconds(work, load.costs))));
+  load.aimAt((1 + load.costs.error) * level);
   for (const bundle of fresh) place(bundle, load);
-  for (const bundle of free) if (isInTheWay(bundle)) place(bundle, load);
-
-  const tolerated = toleratedLoad(load.evenWith(0), tolerance, load);
-  if (load.peak <= tolerated) gather(free, load, (even + tolerated) / 2);
-  else for (let sweep = 0; sweep < MOST_SWEEPS && relieve(free, load, tolerance); sweep++);
-  for (const [i, { node, targets }] of free.entries())
-    for (const target of targets) target.isSettled = node !== starts[i];
+  for (const bundle of bundles) if (isInTheWay(bundle)) place(bundle, load);
 }
 
-function toleratedLoad(even: number, tolerance: number, { costs }: ClusterLoad): number {
-  return tolerance * even + Math.max(LEAST_EXCESS, costs.cpuPerRound);
+/** Takes work off the nodes that have too much. */
+export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad): void {
+  for (let sweep = 0; sweep < MOST_SWEEPS && relieve(bundles, load); sweep++);
 }
 
 /** Whether its chunk is one that a node with far too much of the array could give to another. */
@@ -66,12 +45,10 @@ function place(bundle: Bundle, load: ClusterLoad): void {
   moveToBest(bundle, nodes.length > 0 ? distinct(nodes) : [room.indexOf(Math.max(...room))], moveBundle, load);
 }
 
-/**
- * Takes work off the nodes that have too much: whole bundles first, then single pairs. False if that gained nothing.
- */
-function relieve(bundles: readonly Bundle[], load: ClusterLoad, tolerance: number): boolean {
-  const level = load.evenWith(0);
-  const wasOverloaded = load.cpu.map((_, node) => load.of(node) > toleratedLoad(level, tolerance, load));
+/** Moves whole bundles first, then single pairs. False if that gained nothing. */
+function relieve(bundles: readonly Bundle[], load: ClusterLoad): boolean {
+  const level = load.levelWith(0);
+  const wasOverloaded = load.cpu.map((_, node) => load.of(node) > (1 + load.costs.error) * level);
   if (!wasOverloaded.includes(true)) return false;
   load.aimAt(level);
   const before = load.strain;
@@ -91,20 +68,24 @@ function relieve(bundles: readonly Bundle[], load: ClusterLoad, tolerance: numbe
     const homes = pair.results.map(({ rows }) => rows.target.home);
     moveToBest(pair, distinct([pair.node, ...homes, ...refugesOf(pair, load)]), movePair, load);
   }
-  return load.strain < before - LEAST_EXCESS;
+  return load.strain < before - LEAST_GAIN;
 }
 
-/** Moves bundles to their neighbours where that saves more than it sends, but loads no node past `limit`. */
-function gather(bundles: readonly Bundle[], load: ClusterLoad, limit: number): void {
-  for (const bundle of bundles.filter(mayGather)) {
-    const start = bundle.node;
-    const cost = (): number => (bundle.node === start || load.of(bundle.node) <= limit ? load.drag : Infinity);
-    moveToBest(bundle, distinct([start, ...neighboursOf(bundle)]), moveBundle, load, cost);
+/** Moves bundles to their neighbours, where that saves more than it sends and the plan gains by it. */
+export function gatherBundles(bundles: readonly Bundle[], load: ClusterLoad): void {
+  for (const bundle of bundles) {
+    if (!mayGather(bundle)) continue;
+    const [start, { drag }] = [bundle.node, load];
+    const nodes = neighboursOf(bundle).filter(
+      (node) => !bundle.storage || bundle.storage.room[node] >= bundle.storage.rows,
+    );
+    const cost = (): number => (bundle.node === start || load.drag < drag ? load.cost : Infinity);
+    moveToBest(bundle, distinct([start, ...nodes]), moveBundle, load, cost);
   }
 }
 
 /** Whether all of a bundle's pairs and view chunks are on its node. Only then does moving it back undo a move. */
-function isTogether({ pairs, targets, node }: Bundle): boolean {
+export function isTogether({ pairs, targets, node }: Bundle): boolean {
   return pairs.every((pair) => pair.node === node) && targets.every(({ home }) => home === node);
 }
 

@@ -16,7 +16,7 @@ export function assignViewChunks(targets: readonly Target[], load: ClusterLoad):
   for (const target of targets) {
     const nodes = target.isSettled ? [] : homesFor(target, target.home === NO_NODE || load.of(target.home) >= peak);
     if (nodes.every((node) => node === target.home)) continue;
-    moveToBest(target, nodes, moveTarget, load, () => load.peak + load.drag);
+    moveToBest(target, nodes, moveTarget, load, () => load.cost);
     peak = load.peak;
   }
 }

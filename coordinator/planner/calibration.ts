@@ -1,17 +1,20 @@
-import { sumOf, upTo } from "../../shared/base/collections.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
+import type { Host } from "../../shared/wire/protocol/membership.ts";
 import { ACTIVITIES, type Activity, type Usage } from "../../shared/wire/protocol/usage.ts";
+import { LinkRates } from "./link-rates.ts";
 import type { CostModel } from "./model.ts";
 import { Overheads } from "./overheads.ts";
 
-/** What a node does in a batch: the amount of each activity, its chunk pairs, and the bytes of its messages. */
-export type Amounts = Record<Activity | "tasks" | "bytesSent" | "bytesReceived", number>;
+/** What a node does in a batch: the amount of each activity, its chunk pairs, its messages and their bytes. */
+export type Amounts = Record<Activity | "tasks" | "messages" | "bytesSent" | "bytesReceived", number>;
 
-/** 1 Gbit/s. Nodes cannot measure their links, since a message's time on the way is mostly its wait for a processor. */
-const NETWORK_MS_PER_BYTE = 8e-6;
 /** Each batch counts this much less than the next. */
 const FADING = 0.85;
 /** What is assumed until batches say otherwise, in milliseconds for one of each. */
 const FIRST_RATES: Record<Activity, number> = { join: 1e-5, merge: 2e-6, lookup: 1e-3, rewrite: 3e-4 };
+const FIRST_SCATTER = 0.05;
+/** Half of all normal errors are smaller than this many standard deviations. */
+const MEDIAN_DEVIATIONS = 0.675;
 /** The assumptions weigh as much as measurements of this many milliseconds. */
 const PRIOR_MS = 5;
 /**
@@ -25,16 +28,13 @@ const SLOWNESS_PRIOR_MS = 200;
  */
 const STANDARD_ERRORS = 2.5;
 
-export function noAmounts(): Amounts {
-  return { join: 0, merge: 0, lookup: 0, rewrite: 0, tasks: 0, bytesSent: 0, bytesReceived: 0 };
-}
+/** A call and its reply. */
+export const MESSAGES_PER_EXCHANGE = 2;
+/** On one core no gain in the peak is worth added work. This much crowding comes near enough to that. */
+const MOST_CROWDING = 4;
 
-/**
- * A node's load: its processor's time or its link's, whichever is longest. The largest among the nodes is the
- * *makespan*.
- */
-export function loadMs({ cpuMs, bytesSent, bytesReceived }: Omit<Usage, "spent" | "tasks">): number {
-  return Math.max(cpuMs, Math.max(bytesSent, bytesReceived) * NETWORK_MS_PER_BYTE);
+export function noAmounts(): Amounts {
+  return { join: 0, merge: 0, lookup: 0, rewrite: 0, tasks: 0, messages: 0, bytesSent: 0, bytesReceived: 0 };
 }
 
 /**
@@ -48,18 +48,24 @@ export class Calibration {
   private readonly totals = new Map(ACTIVITIES.map((activity) => [activity, { ms: 0, amount: 0 }]));
   private readonly overheads = new Overheads(FADING);
   /** The mean square of the logarithms of the factors by which single nodes strayed from the model. */
-  private scatter = 0;
+  private scatter = FIRST_SCATTER;
   private readonly nodes: { measuredMs: number; modelledMs: number }[] = [];
 
-  costs(nodeCount: number): CostModel {
+  private links = new LinkRates();
+
+  /** `hosts` are by node. */
+  costs(hosts: readonly (Host | undefined)[]): CostModel {
     return {
-      networkPerByte: NETWORK_MS_PER_BYTE / 1000,
+      networkPerByte: hosts.map((_, node) => this.links.msPerByte(node) / 1000),
       cpuPerByte: this.overheads.msPer.byte / 1000,
       cpuPerTask: this.overheads.msPer.task / 1000,
       cpuPerJoinUnit: this.rateOf("join") / 1000,
       cpuPerMergedByte: this.rateOf("merge") / 1000,
       cpuPerRound: this.overheads.isMeasured ? this.overheads.msPer.batch / 1000 : 0,
-      slowness: upTo(nodeCount).map((node) => beyondNoise(this.slownessOf(node), this.scatter)),
+      cpuPerExchange: this.overheads.isMeasured ? (MESSAGES_PER_EXCHANGE * this.overheads.msPer.message) / 1000 : 0,
+      error: this.error,
+      crowding: crowdingOn(hosts),
+      slowness: hosts.map((_, node) => beyondNoise(this.slownessOf(node), this.scatter)),
     };
   }
 
@@ -68,20 +74,26 @@ export class Calibration {
     return this.modelledMs(amounts) * this.slownessOf(node);
   }
 
-  /**
-   * The makespan to expect of nodes whose loads are each expected to be `loadsMs`. Of many that are equally busy, one
-   * will be unlucky. If the logarithms of their errors have Gumbel's distribution, the largest load is this norm.
-   */
-  makespanMs(loadsMs: readonly number[]): number {
-    const largest = Math.max(...loadsMs);
-    const spread = Math.sqrt(6 * this.scatter) / Math.PI;
-    return spread > 0 && largest > 0
-      ? largest * sumOf(loadsMs, (ms) => (ms / largest) ** (1 / spread)) ** spread
-      : largest;
+  /** A node's load: its processor's time or its link's, whichever is longest. The largest load is the *makespan*. */
+  loadMs(
+    node: number,
+    { cpuMs, bytesSent, bytesReceived }: Pick<Usage, "cpuMs" | "bytesSent" | "bytesReceived">,
+  ): number {
+    return Math.max(cpuMs, Math.max(bytesSent, bytesReceived) * this.links.msPerByte(node));
+  }
+
+  linkMegabits(node: number): number {
+    return 8 / (1000 * this.links.msPerByte(node));
+  }
+
+  /** By what share a node's time strays from the model, in the median. */
+  get error(): number {
+    return MEDIAN_DEVIATIONS * Math.sqrt(this.scatter);
   }
 
   /** `usages` are by node. */
   learn(usages: readonly Usage[]): void {
+    this.links.learn(usages);
     // Some systems count processor time in steps that are longer than a small batch.
     if (usages.every(({ cpuMs }) => cpuMs === 0)) return;
     const busy = [...usages.entries()].filter(([, { spent }]) => ACTIVITIES.some((each) => spent[each].amount > 0));
@@ -116,6 +128,7 @@ export class Calibration {
 
   forgetNodes(): void {
     this.nodes.length = 0;
+    this.links = new LinkRates();
   }
 
   private modelledMs(amounts: Amounts): number {
@@ -131,6 +144,18 @@ export class Calibration {
     const { measuredMs = 0, modelledMs = 0 } = this.nodes[node] ?? {};
     return (measuredMs + SLOWNESS_PRIOR_MS) / (modelledMs + SLOWNESS_PRIOR_MS);
   }
+}
+
+/**
+ * Work that is shared out over m cores ends within total / m + (1 − 1 / m) × peak (Graham, 1966). So where nodes outnumber
+ * the cores, a second of the total weighs 1 / (m − 1) of a second of the peak. Hosts work side by side, and share that.
+ */
+function crowdingOn(hosts: readonly (Host | undefined)[]): number[] {
+  const byHost = groupBy(hosts, (host) => host?.name ?? Symbol());
+  return hosts.map((host) => {
+    const isCrowded = host !== undefined && (byHost.get(host.name)?.length ?? 0) > host.cores;
+    return isCrowded ? Math.min(MOST_CROWDING, 1 / (host.cores - 1)) / byHost.size : 0;
+  });
 }
 
 /** Leaves 1 where `slowness` is within the noise, and comes ever nearer to it the further out it is. */

@@ -4,12 +4,11 @@
  */
 
 export { assignArrayChunks, type Meeting, type Movable } from "./assign-array-chunks.ts";
-export { assignJoins, hasChoice, TOLERANCE } from "./assign-joins.ts";
-export { assignViewChunks } from "./assign-view-chunks.ts";
-export { type Amounts, Calibration, loadMs, noAmounts } from "./calibration.ts";
+export { type Amounts, Calibration, MESSAGES_PER_EXCHANGE, noAmounts } from "./calibration.ts";
 export { Density } from "./density.ts";
+export { improvePlan } from "./improve.ts";
 export { Journal, type Move, type RoundRecord, type Search } from "./journal.ts";
-export { ClusterLoad } from "./load.ts";
+export { ClusterLoad, expectedPeak } from "./load.ts";
 export {
   type Bundle,
   type Cargo,

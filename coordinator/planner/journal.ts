@@ -41,6 +41,8 @@ interface JournalEntry {
   readonly strategy: string;
   readonly report: BatchReport;
   readonly commitMs: number;
+  /** By node: the speed that its link was taken to have. */
+  readonly linkMegabits: readonly number[];
   /** The batch's first rounds. It had `roundCount` in all. */
   readonly rounds: readonly RoundRecord[];
   readonly roundCount: number;
@@ -63,7 +65,7 @@ export class Journal {
   /** Describes the batch that made `version`, or else the latest batch, in lines of text. */
   explain(version = [...this.entries.keys()].at(-1)): string[] {
     const lacking = version === undefined ? "there is no batch to explain" : `no known batch made version ${version}`;
-    const { array, strategy, report, commitMs, rounds, roundCount } =
+    const { array, strategy, report, commitMs, linkMegabits, rounds, roundCount } =
       this.entries.get(version ?? 0) ??
       fail("not_found", `${lacking}; sys.batches lists the last ${BATCHES_KEPT} since the coordinator started`);
     const names = report.nodes.map(({ id }) => id);
@@ -72,8 +74,8 @@ export class Journal {
       `steps, ms: ${BATCH_STEPS.map((step) => `${step} ${report.stepsMs[step]}`).join(", ")}, commit ${commitMs}`,
       `makespan: ${report.predictedLoadMs} ms predicted, ${report.measuredLoadMs} ms measured; chunks moved: ${report.chunksMoved}`,
       ...report.nodes.map(
-        ({ id, cpuMs, predictedCpuMs, bytesSent, bytesReceived }) =>
-          `  ${id}: processor ${predictedCpuMs} ms predicted, ${cpuMs} ms measured; sent ${size(bytesSent)}, received ${size(bytesReceived)}`,
+        ({ id, cpuMs, predictedCpuMs, bytesSent, bytesReceived }, node) =>
+          `  ${id}: processor ${predictedCpuMs} ms predicted, ${cpuMs} ms measured; sent ${size(bytesSent)}, received ${size(bytesReceived)}, at ${Math.round(linkMegabits[node])} Mbit/s`,
       ),
       ...rounds.flatMap((round, i) => {
         const purpose = round.isRepair ? "groups that lost an extreme or a nearest match" : "changed rows";

@@ -5,15 +5,22 @@
 import type { Traffic } from "./traffic.ts";
 
 export interface CostModel {
-  readonly networkPerByte: number;
+  /** For each node's link, in either direction. */
+  readonly networkPerByte: readonly number[];
   /** Charged to the processors at both ends, which pack and unpack. */
   readonly cpuPerByte: number;
   readonly cpuPerJoinUnit: number;
   /** For each chunk pair, however small. */
   readonly cpuPerTask: number;
   readonly cpuPerMergedByte: number;
-  /** What it takes a node to have any part in a round. No move is worth a smaller gain. 0 until it has been measured. */
+  /** What it takes a node to have any part in a round. 0 until it has been measured. */
   readonly cpuPerRound: number;
+  /** Charged at both ends, if one node sends another anything. */
+  readonly cpuPerExchange: number;
+  /** By what share a node's time typically strays from its prediction. */
+  readonly error: number;
+  /** For each node: by how much a second of its work delays the others on its host. 0 if each has a core. */
+  readonly crowding: readonly number[];
   /** For each node, how many times as long as these rates say its processor takes. */
   readonly slowness: readonly number[];
 }
@@ -48,7 +55,7 @@ export interface Need {
 export interface Target {
   /** `NO_NODE` until the plan gives a new one its home. */
   home: number;
-  /** Set once stage 1 has taken it along with its joins. */
+  /** Set if it has moved along with its joins. */
   isSettled?: boolean;
   /** What its home must hold: its states, and the chunk that they follow. */
   readonly needs: readonly Need[];
@@ -91,4 +98,11 @@ export interface Storage {
   readonly room: number[];
   /** A node that is this many rows past its room must give up some chunks. */
   readonly slack: number;
+}
+
+/** What the planner may move. */
+export interface Plan {
+  /** Neighbours come together. */
+  readonly bundles: readonly Bundle[];
+  readonly targets: readonly Target[];
 }

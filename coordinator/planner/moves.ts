@@ -1,7 +1,7 @@
 /** The steps of which every plan is made. Each keeps the load current, and is undone by moving back. */
 import { NO_NODE } from "../catalog/index.ts";
 import type { ClusterLoad } from "./load.ts";
-import type { Bundle, ChunkPair, Need, Target } from "./model.ts";
+import type { Bundle, ChunkPair, Need, Plan, Target } from "./model.ts";
 
 /** A gain of fewer seconds is rounding. */
 const LEAST_GAIN = 1e-9;
@@ -22,18 +22,34 @@ export function moveTarget(target: Target, home: number, load: ClusterLoad): voi
 
 /** Moves a chunk's joins together with its view chunks, so that their results need not travel back. */
 export function moveBundle(bundle: Bundle, node: number, load: ClusterLoad): void {
+  moveStorage(bundle, node);
+  for (const pair of bundle.pairs) movePair(pair, node, load);
+  for (const target of bundle.targets) moveTarget(target, node, load);
+}
+
+function moveStorage(bundle: Bundle, node: number): void {
   const { storage } = bundle;
   if (storage && bundle.node !== NO_NODE) storage.room[bundle.node] += storage.rows;
   if (storage && node !== NO_NODE) storage.room[node] -= storage.rows;
   bundle.node = node;
-  for (const pair of bundle.pairs) movePair(pair, node, load);
-  for (const target of bundle.targets) moveTarget(target, node, load);
 }
 
 /** Charges for a plan's start: each bundle's pairs where its chunk lives, and each view chunk where it is. */
 export function startPlan(bundles: readonly Bundle[], targets: readonly Target[], load: ClusterLoad): void {
   for (const target of targets) chargeTarget(target, 1, load);
   for (const { pairs, node } of bundles) for (const pair of pairs) movePair(pair, node, load);
+}
+
+/** Notes where everything is. The function that it returns moves it all back there. */
+export function remember({ bundles, targets }: Plan, load: ClusterLoad): () => void {
+  const pairs = bundles.flatMap((bundle) => bundle.pairs);
+  const [bundleNodes, pairNodes] = [bundles, pairs].map((items) => items.map(({ node }) => node));
+  const homes = targets.map(({ home }) => home);
+  return () => {
+    for (const [i, bundle] of bundles.entries()) moveStorage(bundle, bundleNodes[i]);
+    for (const [i, pair] of pairs.entries()) movePair(pair, pairNodes[i], load);
+    for (const [i, target] of targets.entries()) moveTarget(target, homes[i], load);
+  };
 }
 
 /** Tries `item` on each of `nodes`, and leaves it where `cost` is least. Ties go to the first. */
@@ -66,6 +82,7 @@ function chargePair({ node, needs, work, results }: ChunkPair, sign: number, loa
 
 function chargeTarget({ home, needs, rows }: Target, sign: number, load: ClusterLoad): void {
   if (home === NO_NODE) return;
+  load.chargePart(home, sign);
   chargeNeeds(needs, home, sign, load);
   for (const { traffic } of rows) traffic.eachNode((node, bytes) => load.chargePartial(node, home, sign * bytes));
 }

@@ -1,9 +1,9 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import type { Usage } from "../../shared/wire/protocol/usage.ts";
 
-type Counts = Pick<Usage, "tasks" | "bytesSent" | "bytesReceived">;
+type Counts = Pick<Usage, "tasks" | "messages" | "bytesSent" | "bytesReceived">;
 
-const CAUSES = ["batch", "byte", "task"] as const;
+const CAUSES = ["batch", "byte", "task", "message"] as const;
 
 type PerCause = Record<(typeof CAUSES)[number], number>;
 
@@ -14,8 +14,8 @@ interface Point {
 }
 
 /** What is assumed, in milliseconds for one of each, and by about how much that may be wrong. */
-const PRIOR: PerCause = { batch: 3, byte: 7e-6, task: 0.02 };
-const DOUBT: PerCause = { batch: 10, byte: 2e-6, task: 0.02 };
+const PRIOR: PerCause = { batch: 2, byte: 7e-6, task: 0.02, message: 0.15 };
+const DOUBT: PerCause = { batch: 10, byte: 2e-6, task: 0.02, message: 0.2 };
 /** How far one node's time in one batch strays. */
 const NOISE_MS = 15;
 const LEAST_WEIGHT = 0.05;
@@ -54,19 +54,20 @@ export class Overheads {
     for (let round = 0; round < FITTING_ROUNDS; round++) {
       for (const [i, cause] of CAUSES.entries()) {
         const pull = (NOISE_MS / DOUBT[cause]) ** 2;
-        const [batch, byte, task] = moments[i];
-        const slope = wanted[i] - this.msOfCauses({ batch, byte, task });
+        const [batch, byte, task, message] = moments[i];
+        const slope = wanted[i] - this.msOfCauses({ batch, byte, task, message });
         const step = (slope + pull * (PRIOR[cause] - msPer[cause])) / (moments[i][i] + pull);
         msPer[cause] = Math.max(PRIOR[cause] / 10, msPer[cause] + step);
       }
     }
   }
 
-  private msOfCauses({ batch, byte, task }: PerCause): number {
-    return batch * this.msPer.batch + byte * this.msPer.byte + task * this.msPer.task;
+  private msOfCauses({ batch, byte, task, message }: PerCause): number {
+    const { msPer } = this;
+    return batch * msPer.batch + byte * msPer.byte + task * msPer.task + message * msPer.message;
   }
 }
 
-function causesOf({ tasks, bytesSent, bytesReceived }: Counts): PerCause {
-  return { batch: 1, byte: bytesSent + bytesReceived, task: tasks };
+function causesOf({ tasks, messages, bytesSent, bytesReceived }: Counts): PerCause {
+  return { batch: 1, byte: bytesSent + bytesReceived, task: tasks, message: messages };
 }

@@ -29,7 +29,7 @@ export function programOf(pairs: readonly ChunkPair[], targets: readonly Target[
   const compute = (node: number, variable: string, seconds: number): unknown =>
     add(cpu[node], variable, seconds * costs.slowness[node]);
   const move = (link: Sum[], node: number, variable: string, bytes: number): void => {
-    add(link[node], variable, bytes * costs.networkPerByte);
+    add(link[node], variable, bytes * costs.networkPerByte[node]);
     compute(node, variable, bytes * costs.cpuPerByte);
   };
   /** `variable` is at least `more` less `less`. */

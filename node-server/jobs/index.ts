@@ -2,3 +2,4 @@
 
 export { Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
 export { Meter } from "./meter.ts";
+export { LEAST_TRANSFER_BYTES } from "./transfers.ts";

@@ -1,4 +1,4 @@
-import { entryOf } from "../../shared/base/collections.ts";
+import { entryOf, largestOf } from "../../shared/base/collections.ts";
 import { ArrayViewError, fail, must } from "../../shared/base/errors.ts";
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import { type Rota, TURN_MS } from "../../shared/base/runtime/rota.ts";
@@ -13,6 +13,7 @@ import type { Activity, Usage } from "../../shared/wire/protocol/usage.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../../shared/wire/transport/rpc.ts";
 import { type Budget, type Form, type Memory, Spillable } from "../memory/index.ts";
 import type { Meter } from "./meter.ts";
+import { busyMsOf, Transfers } from "./transfers.ts";
 
 export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
 
@@ -60,7 +61,10 @@ export class Job {
   tasks = 0;
   bytesSent = 0;
   bytesReceived = 0;
-  private readonly startCpuMs: number;
+  messages = 0;
+  private readonly start: Pick<Usage, "cpuMs" | "busyMs">;
+  private readonly sending: Transfers;
+  private readonly fetching: Transfers;
   private readonly undos: (() => void)[] = [];
   private readonly writes: Promise<unknown>[] = [];
   private failedWrite?: { readonly error: unknown };
@@ -78,7 +82,9 @@ export class Job {
   ) {
     this.budget = workplace.memory.budget;
     this.clock = workplace.clock;
-    this.startCpuMs = this.clock.cpuMs();
+    this.start = { cpuMs: this.clock.cpuMs(), busyMs: busyMsOf(this.clock) };
+    this.sending = new Transfers(this.clock, () => this.bytesSent);
+    this.fetching = new Transfers(this.clock, () => this.bytesReceived);
   }
 
   get self(): number {
@@ -95,10 +101,21 @@ export class Job {
     method: Name,
     request: RequestOf<NodeApi[Name]>,
   ): Promise<ReplyOf<NodeApi[Name]>> {
-    const rpc: Rpc<NodeApi, NodeApi> = this.workplace.peers.rpc;
-    return this.whileAlive(
-      rpc.call(must(this.workplace.peers.addresses[node], `the address of node ${node}`), method, request, this.id),
-    );
+    const transfers = method === "deliver" ? this.sending : this.fetching;
+    return this.whileAlive(transfers.time(() => this.rpc.call(this.addressOf(node), method, request, this.id)));
+  }
+
+  /** A call that gets no reply. */
+  tell<Name extends keyof NodeApi>(node: number, method: Name, request: RequestOf<NodeApi[Name]>): void {
+    this.rpc.tell(this.addressOf(node), method, request, this.id);
+  }
+
+  private get rpc(): Rpc<NodeApi, NodeApi> {
+    return this.workplace.peers.rpc;
+  }
+
+  private addressOf(node: number): string {
+    return must(this.workplace.peers.addresses[node], `the address of node ${node}`);
   }
 
   /** Waits for `work`, and fails if the job ended meanwhile. */
@@ -216,7 +233,10 @@ export class Job {
     await this.written();
     this.isSealed = true;
     return {
-      cpuMs: this.clock.cpuMs() - this.startCpuMs,
+      cpuMs: this.clock.cpuMs() - this.start.cpuMs,
+      busyMs: busyMsOf(this.clock) - this.start.busyMs,
+      messages: this.messages,
+      transfer: largestOf([this.sending.largest ?? [], this.fetching.largest ?? []].flat(), ({ bytes }) => bytes),
       bytesSent: this.bytesSent,
       bytesReceived: this.bytesReceived,
       tasks: this.tasks,

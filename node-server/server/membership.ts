@@ -108,12 +108,13 @@ export class Membership {
   private beat(coordinators: readonly string[]): void {
     const { id, incarnation, cluster, epoch } = this;
     const { rpc, addresses } = this.peers;
-    const { pid, clock, logbook } = this.environment;
+    const { pid, host, clock, logbook } = this.environment;
     const stalledPeer = largestOf(addresses, (address) => rpc.links.stalledMs(address));
     const heartbeat = {
       ...{ id, incarnation, cluster, epoch },
       address: rpc.links.address,
       pid,
+      host,
       stalledMs: stalledPeer === undefined ? 0 : rpc.links.stalledMs(stalledPeer),
       stalledPeer,
       dateMs: clock.dateMs(),

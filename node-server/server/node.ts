@@ -126,6 +126,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     const job = jobs.find(jobId);
     if (!job) return;
     meter.spendingOf(jobId).bytesSent += bytesSent;
+    job.messages++;
     job.bytesSent += bytesSent;
     job.bytesReceived += bytesReceived;
   });

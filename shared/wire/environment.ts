@@ -1,8 +1,10 @@
+import { availableParallelism, hostname } from "node:os";
 import { Logbook } from "../base/events/logbook.ts";
 import { createLogger, type Logger } from "../base/log.ts";
 import { type Clock, systemClock } from "../base/runtime/clock.ts";
 import { type Disk, folderDisk } from "../base/runtime/disk.ts";
 import type { Random } from "../base/runtime/random.ts";
+import type { Host } from "./protocol/membership.ts";
 import type { Transport } from "./transport/transport.ts";
 import { type NetworkOptions, zeromqTransport } from "./transport/zeromq.ts";
 
@@ -15,6 +17,7 @@ export interface Environment {
   readonly log: Logger;
   readonly logbook: Logbook;
   readonly pid: number;
+  readonly host?: Host;
 }
 
 export async function systemEnvironment(name: string, folder: string, network?: NetworkOptions): Promise<Environment> {
@@ -22,5 +25,6 @@ export async function systemEnvironment(name: string, folder: string, network?: 
   const logbook = new Logbook(name, systemClock, disk);
   const log = await createLogger(name, logbook);
   const transport = zeromqTransport(log, network);
-  return { transport, disk, clock: systemClock, random: Math.random, log, logbook, pid: process.pid };
+  const host = { name: hostname(), cores: availableParallelism() };
+  return { transport, disk, clock: systemClock, random: Math.random, log, logbook, pid: process.pid, host };
 }

@@ -81,8 +81,8 @@ export interface ChunkDelta {
   readonly tombstones: Int32Array;
   /** A box around the inserted and the removed rows. */
   readonly bounds: Box;
-  /** Set if its chunk has stored rows in that box. */
-  readonly isAmidRows?: boolean;
+  /** A box around the rows that its chunk had before, if it had any. */
+  readonly storedBounds?: Box;
 }
 
 /** The rows that a delta adds to one chunk, or those that it removes. */
@@ -133,8 +133,8 @@ export function chunkDeltasOf(delta: Delta | HeldDelta, { snapshot, job }: Trans
     const run = { id: job.nextId(), rows, tombstones: tombstones.length, bytes };
     const bounds = [own, gone].flatMap((each) => each?.bounds ?? []).reduce(union);
     const stored = chunks.find(chunk);
-    const isAmidRows = stored && stored.runs.length > 0 && overlaps(stored.bounds, bounds);
-    return { delta, chunk, run, inserted: own, removed: gone, isSorted, tombstones, bounds, isAmidRows };
+    const storedBounds = stored?.runs.length ? stored.bounds : undefined;
+    return { delta, chunk, run, inserted: own, removed: gone, isSorted, tombstones, bounds, storedBounds };
   });
 }
 

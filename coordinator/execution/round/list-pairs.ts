@@ -23,6 +23,13 @@ const [PROBING_ROWS, STORED_ROWS] = [0, 1];
 
 type Result = Pair["results"][number];
 
+/** What it needs of a `Round`. */
+interface Slots {
+  readonly transaction: Transaction;
+  slotOf(chunks: ChunkSet, chunk: Chunk): Slot;
+  keptBoundsOf(chunk: Chunk): Box | undefined;
+}
+
 /**
  * Adds to a join the pairs in which chunks on one side look for partners, each with what the planner must know of it.
  */
@@ -36,7 +43,7 @@ export class PairLister {
   private readonly surroundings = new Map<number, readonly Box[]>();
 
   constructor(
-    private readonly round: { readonly transaction: Transaction; slotOf(chunks: ChunkSet, chunk: Chunk): Slot },
+    private readonly round: Slots,
     private readonly join: JoinRound,
     private readonly side: Side,
   ) {
@@ -47,20 +54,22 @@ export class PairLister {
   }
 
   list(probe: Slot): void {
-    const { join, side, others } = this;
+    const { join, side, others, round } = this;
     const { chunkDelta, chunk } = probe;
     if (!this.space || !this.takesPart(chunk, side)) return;
     const reaches = join.neighbourhood.reach((chunkDelta ?? chunk).bounds, side, this.space);
-    for (const [index, reach] of reaches.entries()) {
-      others.overlapping(reach, (other) => {
+    for (let index = 0; index < reaches.length; index++) {
+      others.overlapping(reaches[index], (other) => {
         // A chunk may lie within reach on both sides of a longitude's seam, but must be paired only once.
         const isFirst = index === 0 || reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
         if (!isFirst || !this.takesPart(other, otherSide(side))) return;
-        if (side !== join.join.lead && other.runs.length === 0) return;
+        // Changes on the side that does not lead meet only the rows that were there before.
+        const bounds = side === join.join.lead ? other.bounds : round.keptBoundsOf(other);
+        if (!bounds || (bounds !== other.bounds && !reaches.some((each) => overlaps(each, bounds)))) return;
         const isSearchable = chunkDelta && !chunkDelta.held && other.id !== chunk.id;
-        const border = isSearchable ? this.borderOf(chunkDelta, other) : undefined;
+        const border = isSearchable ? this.borderOf(chunkDelta, other.id, bounds) : undefined;
         if (border?.rows !== 0)
-          join.pairs.push(this.pairOf(probe, this.round.slotOf(others, other), border, reaches, reach));
+          join.pairs.push(this.pairOf(probe, round.slotOf(others, other), bounds, border, reaches, reaches[index]));
       });
     }
   }
@@ -75,20 +84,29 @@ export class PairLister {
     return false;
   }
 
-  private borderOf({ inserted, removed }: ChunkDelta, { id, bounds }: Chunk): Border {
-    const boxes = entryOf(this.surroundings, id, () =>
-      this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
-    );
-    const rows = (inserted?.countInside(boxes) ?? 0) + (removed?.countInside(boxes) ?? 0);
-    return { rows, boxes };
+  private borderOf({ inserted, removed }: ChunkDelta, stored: number, bounds: Box): Border {
+    let boxes = this.surroundings.get(stored);
+    if (!boxes) {
+      boxes = this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds"));
+      this.surroundings.set(stored, boxes);
+    }
+    return { rows: (inserted?.countInside(boxes) ?? 0) + (removed?.countInside(boxes) ?? 0), boxes };
   }
 
-  private pairOf(probe: Slot, stored: Slot, border: Border | undefined, reaches: readonly Box[], reach: Box): Pair {
+  /** `bounds` hold the stored rows that are searched. */
+  private pairOf(
+    probe: Slot,
+    stored: Slot,
+    bounds: Box,
+    border: Border | undefined,
+    reaches: readonly Box[],
+    reach: Box,
+  ): Pair {
     const { join, side } = this;
     const { chunkDelta, chunk } = probe;
-    const { bounds, runs } = stored.chunk;
-    const [rows, own] = [this.probingRowsOf(probe), (chunkDelta ?? chunk).bounds];
-    const guessed = this.estimator.estimate(rows, border?.rows, own, reach, bounds, stored.layers);
+    const { runs } = stored.chunk;
+    const own = (chunkDelta ?? chunk).bounds;
+    const guessed = this.estimator.estimate(this.probingRowsOf(probe), border?.rows, own, reach, bounds, stored.layers);
     const { work, pairs: found } = this.corrected(guessed, stored);
     // Where joins find more pairs than was guessed, rows are denser near the batches than in the rest of the chunk.
     const inReach = Math.min(1, shareInside(bounds, reach) * Math.max(1, found / (guessed.pairs || 1)));

@@ -1,9 +1,12 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { bytesOfChunk, NO_NODE } from "../../catalog/index.ts";
-import { assignArrayChunks, type Bundle, type Meeting, type Movable, TOLERANCE } from "../../planner/index.ts";
+import { assignArrayChunks, type Bundle, type Meeting, type Movable } from "../../planner/index.ts";
 import type { Pair, Slot, ViewTarget } from "./pairs.ts";
 import type { Round } from "./round.ts";
 import { storageIn } from "./storage.ts";
+
+/** A node takes chunks until its load is this far above the mean of those that join. */
+const TOLERANCE = 1.15;
 
 export interface SlotBundle extends Bundle {
   readonly slot: Slot;
@@ -48,7 +51,8 @@ export function reassignArrayChunks(
     for (const target of fed)
       meetings.push({ chunk, node: target.home, score: scoreOf((met) => met.includes(target.slot.chunk.id)) });
   }
-  const budgets = spent.map((load) => (TOLERANCE * totalLoad) / job.nodeCount - load);
+  const joining = new Set(bundles.map(({ node }) => node)).size;
+  const budgets = spent.map((load) => (TOLERANCE * totalLoad) / joining - load);
   for (const [{ slot }, node] of assignArrayChunks(meetings, budgets)) slot.home = node;
 
   // A new chunk that only probed goes to its view chunk.

@@ -1,6 +1,6 @@
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { NO_NODE } from "../../catalog/index.ts";
-import { assignJoins, assignViewChunks, ClusterLoad, hasChoice, startPlan, TOLERANCE } from "../../planner/index.ts";
+import { ClusterLoad, improvePlan, startPlan } from "../../planner/index.ts";
 import { alongCurve, placementFor } from "../../storage/index.ts";
 import { dividePairs } from "./divide.ts";
 import { reassignArrayChunks, type SlotBundle } from "./move-chunks.ts";
@@ -10,10 +10,10 @@ import { rowsOf, storageIn } from "./storage.ts";
 
 /** Decides where each of the round's pairs is joined, and the homes of its chunks and view chunks. Does no I/O. */
 export function planRound(round: Round): void {
-  const { settings, nodeCount, context } = round.transaction.snapshot;
+  const { settings, context } = round.transaction.snapshot;
   const strategy = settings["maintenance.strategy"];
   const reassigning = strategy === "reassign" && round.mayMove;
-  const load = new ClusterLoad(context.calibration.costs(nodeCount));
+  const load = new ClusterLoad(context.calibration.costs(round.transaction.job.hosts));
   const targets = round.joins.flatMap((join) => [...join.targets.values()]);
   if (strategy !== "static") dividePairs(round.joins, load.costs);
   if (!reassigning) placeNewChunks(round);
@@ -21,11 +21,8 @@ export function planRound(round: Round): void {
 
   const bundles = bundlesOf(round, reassigning ? targets : undefined);
   startPlan(bundles, targets, load);
-  if (!hasChoice(bundles, load) && [...round.slots.values()].every(({ home }) => home !== NO_NODE)) return;
-  // A build, a bulk load or a query moves no home, so it may even out any load.
-  if (strategy !== "static") assignJoins(bundles, load, round.mayMove ? TOLERANCE : 1);
+  if (strategy !== "static") improvePlan({ bundles, targets: reassigning ? targets : [] }, load);
   if (!reassigning) return;
-  assignViewChunks(targets, load);
   reassignArrayChunks(round, bundles, targets);
   placeNewChunks(round);
   startAtTheirChunks(targets);

@@ -1,6 +1,6 @@
 import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
-import type { Box } from "../../../shared/data/geometry/box.ts";
+import { type Box, overlaps } from "../../../shared/data/geometry/box.ts";
 import type {
   AnchoredEnd,
   CopyRef,
@@ -102,7 +102,8 @@ export class NodeWork {
   get checked(): Slot[] {
     const delta = this.round.uniqueDelta;
     return [...this.chunkDeltas].filter(
-      ({ chunkDelta, home }) => home === this.node && chunkDelta?.isAmidRows && chunkDelta.delta === delta,
+      ({ chunkDelta: own, home }) =>
+        home === this.node && own?.storedBounds && own.delta === delta && overlaps(own.storedBounds, own.bounds),
     );
   }
 

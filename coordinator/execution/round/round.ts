@@ -21,6 +21,7 @@ import { columnsReadBy } from "../../../shared/compute/plan/join-spec.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { otherSide, type Side } from "../../../shared/compute/shapes/shape.ts";
+import type { Box } from "../../../shared/data/geometry/box.ts";
 import type { Outlet } from "../../../shared/wire/protocol/messages.ts";
 import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
 import { Traffic } from "../../planner/index.ts";
@@ -64,6 +65,11 @@ export class Round {
     );
   }
 
+  /** A box around the rows that the chunk had before the round, if it had any. */
+  keptBoundsOf({ id, runs, bounds }: Chunk): Box | undefined {
+    return runs.length > 0 ? (this.slots.get(id)?.chunkDelta?.storedBounds ?? bounds) : undefined;
+  }
+
   slotOf(chunks: ChunkSet, chunk: Chunk, chunkDelta?: ChunkDelta): Slot {
     return entryOf(this.slots, chunk.id, () => {
       const { context, settings } = this.transaction.snapshot;
@@ -79,7 +85,19 @@ export class Round {
       const correction = window.correction(chunk.id);
       const layers = layersOf(chunkDelta ? [...chunk.runs, chunkDelta.run] : chunk.runs);
       const rows = liveRowsOf(chunk);
-      return { chunks, chunk, rows, chunkDelta, layers, runsCargo, chunkDeltaCargo, chargedShare, correction, home };
+      return {
+        chunks,
+        chunk,
+
+        rows,
+        chunkDelta,
+        layers,
+        runsCargo,
+        chunkDeltaCargo,
+        chargedShare,
+        correction,
+        home,
+      };
     });
   }
 

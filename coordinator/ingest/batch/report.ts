@@ -1,6 +1,6 @@
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { BatchReport, BatchResult } from "../../../shared/wire/protocol/api.ts";
-import { loadMs } from "../../planner/index.ts";
+import { expectedPeak } from "../../planner/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 
 type Costs = Omit<BatchReport, "totalMs">;
@@ -8,10 +8,11 @@ type Costs = Omit<BatchReport, "totalMs">;
 /** What a sealed batch cost, beside what the cost model expected before it learns from this batch. */
 export function reportOf({ context, profile }: Transaction): Costs {
   const { ledger, stopwatch, chunksMoved, viewRowsUpdated } = profile;
+  const { calibration } = context;
   const usages = ledger.measured;
   const predicted = ledger.expected.map((amounts, node) => ({
     ...amounts,
-    cpuMs: context.calibration.cpuMs(node, amounts),
+    cpuMs: calibration.cpuMs(node, amounts),
   }));
   // The coordinator sees only how long a round takes. What the busiest node did not spend on it went into moving rows.
   for (const step of ["join", "merge"] as const)
@@ -22,8 +23,13 @@ export function reportOf({ context, profile }: Transaction): Costs {
     viewRowsUpdated,
     planMs: stepsMs.plan,
     stepsMs,
-    predictedLoadMs: roundMs(context.calibration.makespanMs(predicted.map(loadMs))),
-    measuredLoadMs: roundMs(Math.max(...usages.map(loadMs))),
+    predictedLoadMs: roundMs(
+      expectedPeak(
+        predicted.map((own, node) => calibration.loadMs(node, own)),
+        calibration.error,
+      ),
+    ),
+    measuredLoadMs: roundMs(Math.max(...usages.map((own, node) => calibration.loadMs(node, own)))),
     nodes: usages.map(({ cpuMs, bytesSent, bytesReceived }, node) => ({
       id: context.catalog.nodes[node],
       cpuMs: roundMs(cpuMs),
@@ -63,7 +69,9 @@ export function learnFrom(
   const { measured, uses, rounds, roundCount } = profile.ledger;
   const commitMs = profile.stopwatch.sinceLapMs;
   const strategy = snapshot.settings["maintenance.strategy"];
-  context.journal.add(result.version, { array, strategy, report: result.report, commitMs, rounds, roundCount });
+  const linkMegabits = measured.map((_, node) => context.calibration.linkMegabits(node));
+  const { report } = result;
+  context.journal.add(result.version, { array, strategy, report, commitMs, linkMegabits, rounds, roundCount });
   // The batches of a group are one piece of work.
   if (result.version < writes.version) return;
   if (!profile.hadCompany) context.calibration.learn(measured);

@@ -37,7 +37,7 @@ export function readMs(transaction: Transaction, { kept, isFiltered }: PairsShor
 }
 
 function msOf({ context, job }: Transaction, work: number): number {
-  return (1000 * work * context.calibration.costs(job.nodeCount).cpuPerJoinUnit) / job.nodeCount;
+  return (1000 * work * context.calibration.costs(job.hosts).cpuPerJoinUnit) / job.nodeCount;
 }
 
 /**

@@ -1,7 +1,7 @@
-import { entryOf, groupBy } from "../../../shared/base/collections.ts";
+import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
 import type { Delivery, Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/index.ts";
+import { type Job, LEAST_TRANSFER_BYTES } from "../../jobs/index.ts";
 import { Inbox } from "./inbox.ts";
 import { pendingOf } from "./pending.ts";
 
@@ -45,12 +45,15 @@ export async function deliverFrom(
   job: Job,
   awaiting: readonly number[] = [],
 ): Promise<void> {
+  // A node that awaits a delivery cannot merge without it, so a small one needs no reply.
+  const isSmall = sumOf(outboxes, ({ heldBytes }) => heldBytes) < LEAST_TRANSFER_BYTES;
   const shipments = outboxes.flatMap((outbox) => outbox.ship());
   const byNode = groupBy(shipments, ({ node }) => node);
   const sending = [...new Set([...awaiting, ...byNode.keys()])].map((node) => {
     const deliveries = byNode.get(node)?.map(({ delivery }) => delivery) ?? [];
     if (node === job.self) return receive(deliveries, false, job);
-    return job.call(node, "deliver", { deliveries, isAwaited: awaiting.includes(node) });
+    const request = { deliveries, isAwaited: awaiting.includes(node) };
+    return isSmall && request.isAwaited ? job.tell(node, "deliver", request) : job.call(node, "deliver", request);
   });
   await job.whileAlive(Promise.all(sending));
 }

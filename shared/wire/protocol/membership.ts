@@ -6,7 +6,15 @@ import type { Spending, Vitals } from "./vitals.ts";
 
 export const HEARTBEAT_INTERVAL_MS = 500;
 
+/** The machine that a process runs on. */
+export interface Host {
+  readonly name: string;
+  readonly cores: number;
+}
+
 export interface Heartbeat {
+  /** Absent if the node has a machine to itself. */
+  readonly host?: Host;
   readonly id: string;
   readonly address: string;
   readonly pid: number;

@@ -32,10 +32,10 @@ function geoSchema(shape: string, chunk = ""): Schema {
   };
 }
 
-function ptfSchema(shape: string, times: number, timeChunk = "", chunk = ""): Schema {
+function ptfSchema(shape: string, times: number, timeChunk = "", chunk = "", more = ""): Schema {
   return {
     array: `<mag:double> [time=1,153064${timeChunk}; ra=1,100000${chunk}; dec=1,50000${chunk}]`,
-    select: (array) => `SELECT COUNT(*) AS cnt FROM ${array} a SIMILARITY JOIN ${array} b
+    select: (array) => `SELECT COUNT(*) AS cnt${more} FROM ${array} a SIMILARITY JOIN ${array} b
       ON a.time = b.time AND a.ra = b.ra AND a.dec = b.dec
       WITH SHAPE ${shape} OVER (ra, dec) AND BOX(-${times}:0) OVER (time) GROUP BY a.time, a.ra, a.dec`,
   };
@@ -84,10 +84,13 @@ function sequencesOf(prefix: string, family: Family, sequences: readonly Sequenc
 
 const ALL: readonly SequenceName[] = ["random", "correlated", "periodic", "drifting"];
 
-/** Many small batches of every kind, so that the nodes have compiled all their code before anything is measured. */
-export const WARM_UP: readonly Workload[] = [GEO, PTF, PTF_WIDE].map((family) =>
-  generated("warm-up", { ...family, rows: 60_000, batchRows: 1500 }, SEQUENCES.drifting),
-);
+/** Many batches of every kind, so that the nodes have compiled all their code before anything is measured. */
+export const WARM_UP: readonly Workload[] = [
+  ...[GEO, PTF, PTF_WIDE].map((family) =>
+    generated("warm-up", { ...family, rows: 60_000, batchRows: 1500 }, SEQUENCES.drifting),
+  ),
+  ...[SEQUENCES.random, SEQUENCES.correlated].map((sequence) => generated("warm-up", GEO, sequence)),
+];
 
 export const GENERATED: readonly Workload[] = [
   ...sequencesOf("GEO", GEO, ALL),
@@ -97,3 +100,17 @@ export const GENERATED: readonly Workload[] = [
   ...sequencesOf("GEO-wide", GEO_WIDE, ["correlated", "periodic"]),
   ...sequencesOf("PTF-wide", PTF_WIDE, ["correlated", "periodic"]),
 ];
+
+const STATISTICS = ", AVG(b.mag) AS mean, STDDEV(b.mag) AS scatter, MIN(b.mag) AS brightest, MAX(b.mag) AS faintest";
+/** As PTF-wide, with more to send for each row. On a slow link, its bytes then outweigh its joins. */
+const PTF_STATISTICS: Family = {
+  ...PTF_WIDE,
+  ...ptfSchema(
+    process.env.SH ?? "L2(500)",
+    +(process.env.TM ?? 50),
+    process.env.TC ?? ",56",
+    process.env.CH ?? ",1000",
+    STATISTICS,
+  ),
+};
+export const LINKED = sequencesOf("PTF-stats", PTF_STATISTICS, ["correlated", "periodic"]);

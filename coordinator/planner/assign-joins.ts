@@ -11,8 +11,9 @@
  */
 import { sumOf } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/index.ts";
+import { distinct, isOverfull, isTogether, neighboursOf, secondsOf } from "./bundles.ts";
 import type { ClusterLoad } from "./load.ts";
-import { type Bundle, type ChunkPair, joinSeconds } from "./model.ts";
+import type { Bundle, ChunkPair } from "./model.ts";
 import { moveBundle, movePair, moveToBest } from "./moves.ts";
 
 /** A sweep that gains fewer seconds than this is the last. */
@@ -22,7 +23,7 @@ const MOST_SWEEPS = 3;
 /** Finds nodes for the bundles of new chunks, and for those whose nodes hold too much. */
 export function placeBundles(bundles: readonly Bundle[], load: ClusterLoad): void {
   const fresh = bundles.filter(({ node }) => node === NO_NODE);
-  const level = load.levelWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => joinSeconds(work, load.costs))));
+  const level = load.levelWith(sumOf(fresh, (bundle) => secondsOf(bundle, load.costs)));
   load.aimAt((1 + load.costs.error) * level);
   for (const bundle of fresh) place(bundle, load);
   for (const bundle of bundles) if (isInTheWay(bundle)) place(bundle, load);
@@ -34,8 +35,9 @@ export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad): void
 }
 
 /** Whether its chunk is one that a node with far too much of the array could give to another. */
-function isInTheWay({ storage, node }: Bundle): boolean {
-  return storage !== undefined && storage.room[node] < -storage.slack && Math.max(...storage.room) >= storage.rows;
+function isInTheWay(bundle: Bundle): boolean {
+  const { room = [], rows = 0 } = bundle.storage ?? {};
+  return isOverfull(bundle) && Math.max(...room) >= rows;
 }
 
 /** Puts a bundle on a node that has room for its chunk, or else on the one that has most. */
@@ -71,43 +73,6 @@ function relieve(bundles: readonly Bundle[], load: ClusterLoad): boolean {
   return load.strain < before - LEAST_GAIN;
 }
 
-/** Moves bundles to their neighbours, where that saves more than it sends and the plan gains by it. */
-export function gatherBundles(bundles: readonly Bundle[], load: ClusterLoad): void {
-  for (const bundle of bundles) {
-    if (!mayGather(bundle)) continue;
-    const [start, { drag }] = [bundle.node, load];
-    const nodes = neighboursOf(bundle).filter(
-      (node) => !bundle.storage || bundle.storage.room[node] >= bundle.storage.rows,
-    );
-    const cost = (): number => (bundle.node === start || load.drag < drag ? load.cost : Infinity);
-    moveToBest(bundle, distinct([start, ...nodes]), moveBundle, load, cost);
-  }
-}
-
-/** Whether all of a bundle's pairs and view chunks are on its node. Only then does moving it back undo a move. */
-export function isTogether({ pairs, targets, node }: Bundle): boolean {
-  return pairs.every((pair) => pair.node === node) && targets.every(({ home }) => home === node);
-}
-
-/** False where joining its neighbours could not save as many bytes as it would move. Most bundles are ruled out so. */
-function mayGather(bundle: Bundle): boolean {
-  const { pairs, targets, node } = bundle;
-  let sent = 0;
-  for (const { results } of pairs) for (const { rows, bytes } of results) if (rows.target.home !== node) sent += bytes;
-  const states = sumOf(targets, ({ needs: [{ cargo }] }) => cargo.traffic.capOn(NO_NODE));
-  return 2 * sent > states && isTogether(bundle);
-}
-
-/**
- * The nodes that a bundle would send results to, or get some from. Any other is a worse place, unless it is less busy.
- */
-function neighboursOf({ pairs, targets }: Bundle): number[] {
-  const nodes: number[] = [];
-  for (const { results } of pairs) for (const { rows } of results) nodes.push(rows.target.home);
-  for (const { rows } of targets) for (const { traffic } of rows) traffic.eachNode((node) => nodes.push(node));
-  return distinct(nodes);
-}
-
 /** The least busy of the other nodes that have the stored operand or will be sent it, and the least busy of all. */
 function refugesOf({ needs: [{ cargo }], node }: ChunkPair, load: ClusterLoad): number[] {
   const holders = [cargo.home, ...cargo.holders];
@@ -116,8 +81,4 @@ function refugesOf({ needs: [{ cargo }], node }: ChunkPair, load: ClusterLoad): 
     .filter((other) => other !== node)
     .sort((a, b) => load.of(a) - load.of(b));
   return [holder, load.leastBusyNode];
-}
-
-function distinct(nodes: readonly number[]): number[] {
-  return nodes.filter((node, i) => node !== NO_NODE && nodes.indexOf(node) === i);
 }

@@ -12,7 +12,8 @@ export type Amounts = Record<Activity | "tasks" | "messages" | "bytesSent" | "by
 const FADING = 0.85;
 /** What is assumed until batches say otherwise, in milliseconds for one of each. */
 const FIRST_RATES: Record<Activity, number> = { join: 1e-5, merge: 2e-6, lookup: 1e-3, rewrite: 3e-4 };
-const FIRST_SCATTER = 0.05;
+/** A node that strays further than this allows has had a mishap, such as a full collection, which no plan avoids. */
+const [FIRST_SCATTER, MOST_SCATTER] = [0.05, 0.2];
 /** Half of all normal errors are smaller than this many standard deviations. */
 const MEDIAN_DEVIATIONS = 0.675;
 /** The assumptions weigh as much as measurements of this many milliseconds. */
@@ -47,7 +48,7 @@ export function noAmounts(): Amounts {
 export class Calibration {
   private readonly totals = new Map(ACTIVITIES.map((activity) => [activity, { ms: 0, amount: 0 }]));
   private readonly overheads = new Overheads(FADING);
-  /** The mean square of the logarithms of the factors by which single nodes strayed from the model. */
+  /** The mean square of the logarithms of the factors by which single nodes strayed from the model, weighted by their times. */
   private scatter = FIRST_SCATTER;
   private readonly nodes: { measuredMs: number; modelledMs: number }[] = [];
 
@@ -74,12 +75,11 @@ export class Calibration {
     return this.modelledMs(amounts) * this.slownessOf(node);
   }
 
-  /** A node's load: its processor's time or its link's, whichever is longest. The largest load is the *makespan*. */
-  loadMs(
-    node: number,
-    { cpuMs, bytesSent, bytesReceived }: Pick<Usage, "cpuMs" | "bytesSent" | "bytesReceived">,
-  ): number {
-    return Math.max(cpuMs, Math.max(bytesSent, bytesReceived) * this.links.msPerByte(node));
+  /** Each node's load: its processor's time or its link's, whichever is longest. The largest is the *makespan*. */
+  loadsMs(byNode: readonly Pick<Usage, "cpuMs" | "bytesSent" | "bytesReceived">[]): number[] {
+    return byNode.map(({ cpuMs, bytesSent, bytesReceived }, node) =>
+      Math.max(cpuMs, Math.max(bytesSent, bytesReceived) * this.links.msPerByte(node)),
+    );
   }
 
   linkMegabits(node: number): number {
@@ -115,7 +115,9 @@ export class Calibration {
     // A batch that is slow on all nodes says nothing of any one of them.
     const scale = sumOf(busy, ([, { cpuMs }]) => cpuMs) / sumOf(modelled, (ms) => ms);
     const errors = busy.map(([node, { cpuMs }], i) => Math.log(cpuMs / (modelled[i] * scale * this.slownessOf(node))));
-    const scatter = sumOf(errors, (error) => Math.min(1, error * error)) / errors.length;
+    const weights = busy.map(([, { cpuMs }]) => cpuMs);
+    const scatter =
+      sumOf(errors.keys(), (i) => weights[i] * Math.min(MOST_SCATTER, errors[i] ** 2)) / sumOf(weights, (ms) => ms);
     if (errors.length > 1) this.scatter = FADING * this.scatter + (1 - FADING) * scatter;
     for (const [i, [node, { cpuMs }]] of busy.entries()) {
       const { measuredMs = 0, modelledMs = 0 } = this.nodes[node] ?? {};

@@ -4,6 +4,7 @@ import { BATCH_STEPS, type BatchReport } from "../../shared/wire/protocol/api.ts
 import { NO_NODE } from "../catalog/index.ts";
 
 const BATCHES_KEPT = 100;
+const BIAS_BATCHES = 5;
 
 /** A node's joins against one stored chunk. */
 export interface Search {
@@ -41,6 +42,8 @@ interface JournalEntry {
   readonly strategy: string;
   readonly report: BatchReport;
   readonly commitMs: number;
+  /** The measured makespan over the model's, if that expected any work. */
+  readonly bias?: number;
   /** By node: the speed that its link was taken to have. */
   readonly linkMegabits: readonly number[];
   /** The batch's first rounds. It had `roundCount` in all. */
@@ -56,6 +59,13 @@ export class Journal {
   add(version: number, entry: JournalEntry): void {
     const [oldest] = this.entries.set(version, entry).keys();
     if (this.entries.size > BATCHES_KEPT) this.entries.delete(oldest);
+  }
+
+  /** The median bias of the array's latest batches. The model's rates are those of all arrays, and each has its own ways. */
+  biasFor(array: string): number {
+    const biases = [...this.entries.values()].flatMap((entry) => (entry.array === array && entry.bias) || []);
+    const latest = biases.slice(-BIAS_BATCHES).sort((a, b) => a - b);
+    return latest.at(latest.length >> 1) ?? 1;
   }
 
   commitMsOf(version: number): number {

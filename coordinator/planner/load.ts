@@ -18,7 +18,7 @@ const LEAST_SPREAD = 1 / 64;
 export function expectedPeak(loads: readonly number[], error: number): number {
   const spread = Math.max(LEAST_SPREAD, SPREAD_PER_ERROR * error);
   const largest = Math.max(...loads);
-  return largest && largest * sumOf(loads, (load) => (load / largest) ** (1 / spread)) ** spread;
+  return largest <= 0 ? 0 : largest * sumOf(loads, (load) => Math.max(0, load / largest) ** (1 / spread)) ** spread;
 }
 
 /** The seconds of work that a plan puts on each node. A negative charge takes an earlier one back. */

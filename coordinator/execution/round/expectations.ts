@@ -12,6 +12,7 @@ const ROUNDS_KEPT = 8;
 /** A round's record has this many of each node's largest searches, and this many of the largest moves. */
 const JOINS_KEPT = 5;
 const MOVES_KEPT = 50;
+const BYTES_NAMING = { task: 40, operand: 150 };
 
 /** Notes what a batch's round did with a chunk: the `pairs` that searched it, and how large the nodes found them. */
 export function addUse(ledger: Ledger, { chunk, chunks }: Slot, pairs: readonly Pair[], counted: Size): void {
@@ -29,8 +30,9 @@ export function addUse(ledger: Ledger, { chunk, chunks }: Slot, pairs: readonly 
 /** To be called before the round runs, while the replicas are as its plan found them. */
 export function expectRound(ledger: Ledger, round: Round, byNode: ReadonlyMap<number, NodeWork>): void {
   for (const [node, nodeWork] of byNode) {
-    for (const { chunkDelta, chunkDeltaCargo } of nodeWork.chunkDeltas)
-      ledger.expectTransfer(chunkDeltaCargo.home, node, chunkDelta?.run.bytes ?? 0);
+    for (const { chunkDeltaCargo } of nodeWork.chunkDeltas)
+      ledger.expectTransfer(chunkDeltaCargo.home, node, chunkDeltaCargo.traffic.capOn(node));
+    ledger.expectTransfer(NO_NODE, node, bytesNaming(nodeWork));
     ledger.expected[node].lookup += sumOf(nodeWork.checked, ({ chunkDelta }) => chunkDelta?.run.rows ?? 0);
     for (const { chunkDeltaCargo } of nodeWork.borders.keys())
       ledger.expectTransfer(NO_NODE, node, chunkDeltaCargo.traffic.bytesOn(node));
@@ -44,6 +46,14 @@ export function expectRound(ledger: Ledger, round: Round, byNode: ReadonlyMap<nu
       moves.push({ chunk: chunk.id, from: chunk.home, to: home, bytes: bytesOfChunk(chunk) });
   }
   if (searches.length > 0 && ++ledger.roundCount <= ROUNDS_KEPT) ledger.rounds.push(recordOf(round, searches, moves));
+}
+
+/** About what it takes to say in a message what the node is to do. */
+function bytesNaming({ joins }: NodeWork): number {
+  return sumOf(
+    joins,
+    ({ work }) => BYTES_NAMING.task * work.tasks.length + BYTES_NAMING.operand * work.operands.length,
+  );
 }
 
 function expectJoins(ledger: Ledger, { pairs, into }: JoinRound, byNode: ReadonlyMap<number, NodeWork>): Search[] {

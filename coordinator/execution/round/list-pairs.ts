@@ -117,11 +117,13 @@ export class PairLister {
     if (join.anchored && (!leads || join.mirrored) && runs.length > 0)
       results.push(this.resultOf(stored, STORED_ROWS, stored.rows * inReach, found, runs.length));
 
-    const needs = [{ cargo: stored.runsCargo, bytes: this.excerptBytes(otherSide(side), stored.rows * inReach) }];
+    const needs = [
+      { cargo: stored.runsCargo, bytes: this.excerptBytes(stored, otherSide(side), stored.rows * inReach) },
+    ];
     if (stored.chunkDelta) needs.push({ cargo: stored.chunkDeltaCargo, bytes: WHOLE });
     if (!chunkDelta) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
     if (chunkDelta?.held && probe !== stored) needs.push({ cargo: probe.chunkDeltaCargo, bytes: WHOLE });
-    if (border) needs.push({ cargo: probe.chunkDeltaCargo, bytes: this.excerptBytes(side, border.rows) });
+    if (border) needs.push({ cargo: probe.chunkDeltaCargo, bytes: this.excerptBytes(probe, side, border.rows) });
     return { probe, stored, side, part: undefined, border, reaches, needs, work, guessed, results, node: NO_NODE };
   }
 
@@ -133,8 +135,8 @@ export class PairLister {
   }
 
   /** A guess at the size of an excerpt of `rows` rows. A string is taken to be as long as a number. */
-  private excerptBytes(side: Side, rows: number): number {
-    return Math.round(rows * (8 * this.join.columns[side].length + 4)) + RUN_BYTES;
+  private excerptBytes({ packing }: Slot, side: Side, rows: number): number {
+    return Math.round(rows * (packing * 8 * this.join.columns[side].length + 4)) + RUN_BYTES;
   }
 
   /**

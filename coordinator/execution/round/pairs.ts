@@ -26,6 +26,8 @@ export interface Slot {
   readonly chunkDeltaCargo: Cargo;
   /** The share of a lasting transfer that this batch is charged. The rest is credited to the window's batches. */
   readonly chargedShare: number;
+  /** Its array's `packing`, as the plan took it. */
+  readonly packing: number;
   /** The factors by which guesses of the chunk's joins have fallen short in recent batches. */
   readonly correction?: Size;
   /** Its home after the round. */

@@ -63,7 +63,7 @@ export class NodeWork {
   fetchedBytes(slot: Slot): number {
     return this.excerpts.has(slot)
       ? slot.runsCargo.traffic.bytesOn(this.node)
-      : this.round.transaction.context.replicas.missingBytes(slot.chunk, this.node);
+      : Math.ceil(slot.packing * this.round.transaction.context.replicas.missingBytes(slot.chunk, this.node));
   }
 
   get supplies(): Supplies {
@@ -73,7 +73,11 @@ export class NodeWork {
       excerpts: [...groupBy(this.excerpts, ([slot]) => slot.chunks)].map(([chunks, own]) => ({
         runOrder: chunks.runOrder,
         columns: this.columnsOf(chunks),
-        chunks: own.map(([slot, boxes]) => ({ chunk: sizedRefOf(slot.chunk), boxes, bytes: this.fetchedBytes(slot) })),
+        chunks: own.map(([slot, boxes]) => ({
+          chunk: sizedRefOf(slot.chunk),
+          boxes,
+          bytes: this.fetchedBytes(slot) / Math.min(1, slot.packing),
+        })),
       })),
     };
   }

@@ -77,24 +77,26 @@ export class Round {
       const window = context.window.of(chunks.array);
       const { home } = chunk;
       const chargedShare = window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
-      const traffic = new Traffic((node) => Math.ceil(chargedShare * replicas.missingBytes(chunk, node)));
+      const { packing } = chunks;
+      const traffic = new Traffic((node) => Math.ceil(chargedShare * packing * replicas.missingBytes(chunk, node)));
       const runsCargo = { home, holders: replicas.holdersOf(chunk), traffic };
       const source = chunkDelta?.held?.home ?? NO_NODE;
-      const deltaTraffic = new Traffic((node) => (node === source ? 0 : (chunkDelta?.run.bytes ?? 0)));
+      const deltaTraffic = new Traffic((node) =>
+        node === source ? 0 : Math.ceil(packing * (chunkDelta?.run.bytes ?? 0)),
+      );
       const chunkDeltaCargo = { home: source, holders: [], traffic: deltaTraffic };
       const correction = window.correction(chunk.id);
       const layers = layersOf(chunkDelta ? [...chunk.runs, chunkDelta.run] : chunk.runs);
-      const rows = liveRowsOf(chunk);
       return {
         chunks,
         chunk,
-
-        rows,
+        rows: liveRowsOf(chunk),
         chunkDelta,
         layers,
         runsCargo,
         chunkDeltaCargo,
         chargedShare,
+        packing,
         correction,
         home,
       };

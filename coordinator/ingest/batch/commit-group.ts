@@ -110,7 +110,7 @@ export class CommitGroup {
     const before = transaction.writes.makeVersion({ count: attempts.length }) - attempts.length;
     const runsOf = (batch: number) => history.runs?.filter((_, i) => kept[i] === batch) ?? [];
     history.commit(attempts.map((_, batch) => ({ version: before + batch + 1, runs: runsOf(batch) })));
-    const report = reportOf(transaction);
+    const report = reportOf(transaction, array);
     const rows = sumOf(attempts, rowsIn);
     let done = 0;
     return attempts.map((attempt, batch) => {

@@ -93,7 +93,12 @@ export class Receipt {
   }
 
   /** To be called once the transaction is sealed. Returns the answer for the client. */
-  record(transaction: Transaction, array: ArrayEntry, version: number, report = reportOf(transaction)): BatchResult {
+  record(
+    transaction: Transaction,
+    array: ArrayEntry,
+    version: number,
+    report = reportOf(transaction, array),
+  ): BatchResult {
     const { context, snapshot, writes } = transaction;
     const { id, from, ingest, arrivalMs } = this.batch;
     const { rejects, notices } = ingest;

@@ -1,12 +1,13 @@
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { BatchReport, BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
 import { expectedPeak } from "../../planner/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 
 type Costs = Omit<BatchReport, "totalMs">;
 
 /** What a sealed batch cost, beside what the cost model expected before it learns from this batch. */
-export function reportOf({ context, profile }: Transaction): Costs {
+export function reportOf({ context, profile }: Transaction, array: ArrayEntry): Costs {
   const { ledger, stopwatch, chunksMoved, viewRowsUpdated } = profile;
   const { calibration } = context;
   const usages = ledger.measured;
@@ -14,6 +15,9 @@ export function reportOf({ context, profile }: Transaction): Costs {
     ...amounts,
     cpuMs: calibration.cpuMs(node, amounts),
   }));
+  const modelledMs = expectedPeak(calibration.loadsMs(predicted), calibration.error);
+  const measuredMs = Math.max(...calibration.loadsMs(usages));
+  if (modelledMs > 0) ledger.bias = measuredMs / modelledMs;
   // The coordinator sees only how long a round takes. What the busiest node did not spend on it went into moving rows.
   for (const step of ["join", "merge"] as const)
     stopwatch.move(Math.max(...usages.map(({ spent }) => spent[step].ms)), "transfer", step);
@@ -23,13 +27,8 @@ export function reportOf({ context, profile }: Transaction): Costs {
     viewRowsUpdated,
     planMs: stepsMs.plan,
     stepsMs,
-    predictedLoadMs: roundMs(
-      expectedPeak(
-        predicted.map((own, node) => calibration.loadMs(node, own)),
-        calibration.error,
-      ),
-    ),
-    measuredLoadMs: roundMs(Math.max(...usages.map((own, node) => calibration.loadMs(node, own)))),
+    predictedLoadMs: roundMs(modelledMs * context.journal.biasFor(array.name ?? "")),
+    measuredLoadMs: roundMs(measuredMs),
     nodes: usages.map(({ cpuMs, bytesSent, bytesReceived }, node) => ({
       id: context.catalog.nodes[node],
       cpuMs: roundMs(cpuMs),
@@ -66,12 +65,12 @@ export function learnFrom(
   array: string,
   result: BatchResult,
 ): void {
-  const { measured, uses, rounds, roundCount } = profile.ledger;
+  const { measured, uses, bias, rounds, roundCount } = profile.ledger;
   const commitMs = profile.stopwatch.sinceLapMs;
   const strategy = snapshot.settings["maintenance.strategy"];
   const linkMegabits = measured.map((_, node) => context.calibration.linkMegabits(node));
   const { report } = result;
-  context.journal.add(result.version, { array, strategy, report, commitMs, linkMegabits, rounds, roundCount });
+  context.journal.add(result.version, { array, strategy, report, commitMs, bias, linkMegabits, rounds, roundCount });
   // The batches of a group are one piece of work.
   if (result.version < writes.version) return;
   if (!profile.hadCompany) context.calibration.learn(measured);

@@ -13,6 +13,8 @@ export class ChunkSet {
   /** How many columns the array has. */
   readonly width: number;
   readonly density = new Density();
+  /** The share of their size that its rows take in a message, as last seen. */
+  packing = 1;
   private readonly chunks = new Map<number, Chunk>();
   private readonly index = new BoxIndex();
   private readonly rowsByNode: number[] = [];

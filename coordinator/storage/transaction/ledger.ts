@@ -9,6 +9,8 @@ export class Ledger {
   readonly expected: Amounts[];
   /** By node. Empty until the transaction is sealed. */
   measured: readonly Usage[] = [];
+  /** The measured makespan over the expected one. */
+  bias?: number;
   /** The units of join work, by the owner of the stage that they were for. */
   readonly workByOwner = new Map<string, number>();
   /** What its joins did with each chunk, for the window. */

@@ -96,6 +96,14 @@ let stretch = 1.0;
 let slope = 0.0;
 let inner = 0.0;
 let outer = 0.0;
+/** The same for the hole. */
+let holeInner = 0.0;
+let holeOuter = 0.0;
+
+/** Where the hole's numbers begin in an outline. */
+const HOLE = 6;
+/** More than all rounding, as a share. */
+const ROUNDING = 1e-9;
 
 /** `outline` is as in `scanSearches`. */
 function fitOnSphere(outline: Doubles, ranges: Doubles, window: i32, degrees: f64): void {
@@ -112,6 +120,8 @@ function fitOnSphere(outline: Doubles, ranges: Doubles, window: i32, degrees: f6
   slope = -cos * sin * RADIANS;
   inner = outline[4] - error;
   outer = shrink > 0 ? outline[5] / shrink + error : Infinity;
+  holeInner = outline[HOLE + 4] - error;
+  holeOuter = shrink > 0 ? outline[HOLE + 5] / shrink + error : Infinity;
 }
 
 /** More than the series below is off by, up to a right angle. */
@@ -148,7 +158,7 @@ function series(x: f64, first: i32): f64 {
  * Scans searches from `from` on, until it has `most` pairs or `hits`, and returns the next. The pairs are a window's
  * entry in `rows`, and a place plus `start`. `counts` gets how many there are, about how many rows were passed, and
  * whether any pair is in doubt. `outline` has the least and the greatest dy, the same for dx, and the shape's `inner`
- * and `outer`.
+ * and `outer`. Six more such numbers are for a shape whose rows are left out, if it `hasHole`.
  *
  * Each four rows leave an integer in `hits`: their place, their window, and a bit for each that is near. So there may
  * be 256 windows and 2^20 rows, and `hits` needs room for `most` and a quarter of a strip.
@@ -161,7 +171,11 @@ export function scanSearches(
   centres: Doubles,
   outline: Doubles,
   isOnSphere: bool,
+  hasHole: bool,
   rows: Ints,
+  yLows: Doubles,
+  yHighs: Doubles,
+  rowsEach: i32,
   ys: Doubles,
   xs: Doubles,
   start: i32,
@@ -179,6 +193,9 @@ export function scanSearches(
   slope = 0;
   inner = outline[4];
   outer = outline[5];
+  holeInner = outline[HOLE + 4];
+  holeOuter = outline[HOLE + 5];
+  const isHoleBox = holeInner === Infinity;
   let fitted = -1;
   let found = 0;
   let quads = 0;
@@ -188,21 +205,32 @@ export function scanSearches(
   for (; search < count && found < most && quads < most; search++) {
     const window = searches[3 * search];
     const end = searches[3 * search + 2];
-    const first = searches[3 * search + 1];
-    const right = ranges[4 * window + 3];
+    let first = searches[3 * search + 1];
+    let right = ranges[4 * window + 3];
     if (first >= end || xs[first] > right) continue;
     scanned++;
+    if (isOnSphere && fitted !== window) fitOnSphere(outline, ranges, (fitted = window), centres[2 * window]);
+    if (hasHole) {
+      const strip = first / rowsEach;
+      inline.always(cutRing(outline, yLows[strip] - centres[2 * window], yHighs[strip] - centres[2 * window]));
+      const x = centres[2 * window + 1];
+      while (first + 4 < end && xs[first + 4] - x < -ringHalf) first += 4;
+      right = min(right, x + ringHalf + abs(x) * ROUNDING);
+    }
     const xHigh = f64x2.splat(right);
     const yLow = f64x2.splat(ranges[4 * window]);
     const yHigh = f64x2.splat(ranges[4 * window + 1]);
     const y0 = f64x2.splat(centres[2 * window]);
     const x0 = f64x2.splat(centres[2 * window + 1]);
-    if (isOnSphere && fitted !== window) fitOnSphere(outline, ranges, (fitted = window), centres[2 * window]);
     const stretches = f64x2.splat(stretch);
     const slopes = f64x2.splat(slope);
     const inners = f64x2.splat(inner);
     const outers = f64x2.splat(outer);
     for (let place = first, along = 15; along === 15 && place < end; place += 4) {
+      if (hasHole) {
+        place = inline.always(pastHole(xs, centres[2 * window + 1], place, end));
+        if (place === end) break;
+      }
       let near = 0;
       along = 0;
       for (let half = 0; half < 4; half += 2) {
@@ -215,7 +243,18 @@ export function scanSearches(
         const isLeft = f64x2.le(x, xHigh);
         const isInWindow = v128.and(isLeft, isBetween(y, yLow, yHigh));
         const isInBox = v128.and(isBetween(dy, dyLow, dyHigh), isBetween(dx, dxLow, dxHigh));
-        const isNear = v128.andnot(v128.and(isInWindow, isInBox), f64x2.gt(measure, outers));
+        let isNear = v128.andnot(v128.and(isInWindow, isInBox), f64x2.gt(measure, outers));
+        if (hasHole) {
+          let isInHoleBox = isNear;
+          if (isHoleBox)
+            isInHoleBox = v128.and(
+              inline.always(isAmid(dy, outline, HOLE)),
+              inline.always(isAmid(dx, outline, HOLE + 2)),
+            );
+          isNear = v128.andnot(isNear, v128.and(isInHoleBox, f64x2.le(measure, f64x2.splat(holeInner))));
+          const mayBeInHole = v128.andnot(isInHoleBox, f64x2.gt(measure, f64x2.splat(holeOuter)));
+          doubts = v128.or(doubts, v128.and(isNear, mayBeInHole));
+        }
         doubts = v128.or(doubts, v128.andnot(isNear, f64x2.le(measure, inners)));
         near |= i64x2.bitmask(isNear) << half;
         along |= i64x2.bitmask(isLeft) << half;
@@ -241,4 +280,36 @@ export function scanSearches(
 
 function isBetween(values: v128, low: v128, high: v128): v128 {
   return v128.and(f64x2.ge(values, low), f64x2.le(values, high));
+}
+
+/** Whether the values lie between the two numbers of `ends` at `at`. */
+function isAmid(values: v128, ends: Doubles, at: i32): v128 {
+  return inline.always(isBetween(values, f64x2.splat(ends[at]), f64x2.splat(ends[at + 1])));
+}
+
+/** Along the strip at hand: no row further than `ringHalf` is near, and all between the other two are in the hole. */
+let ringHalf = 0.0;
+let holeLeft = 0.0;
+let holeRight = 0.0;
+
+/** Finds those offsets for a strip that lies from `dyLow` to `dyHigh`. Where it meets no hole, they are NaN. */
+function cutRing(outline: Doubles, dyLow: f64, dyHigh: f64): void {
+  const far = max(abs(dyLow), abs(dyHigh));
+  const near = max(0, max(dyLow, -dyHigh));
+  const leastWeight = stretch - abs(slope) * far;
+  const reach = max(0, outer * (1 + ROUNDING) - near * near);
+  ringHalf = leastWeight > ROUNDING ? sqrt(reach / leastWeight) * (1 + ROUNDING) : Infinity;
+  const half = sqrt((holeInner * (1 - ROUNDING) - far * far) / (stretch + abs(slope) * far)) * (1 - ROUNDING);
+  const isAcross = dyLow >= outline[HOLE] && dyHigh <= outline[HOLE + 1];
+  holeLeft = isAcross ? max(-half, outline[HOLE + 2]) : NaN;
+  holeRight = min(half, outline[HOLE + 3]);
+}
+
+/** The first place from `from` on that is not between them, or `end`. */
+function pastHole(xs: Doubles, x0: f64, from: i32, end: i32): i32 {
+  if (!(xs[from] - x0 >= holeLeft && xs[from] - x0 < holeRight)) return from;
+  let last = from;
+  for (let left = end - from; left > 1; left -= left >> 1)
+    last += (left >> 1) & -i32(xs[last + (left >> 1)] - x0 < holeRight);
+  return last + 1;
 }

@@ -6,9 +6,9 @@
 import { kernels } from "../../shared/base/kernels.ts";
 import { blank, briefly, inWorkspace, lastingly } from "../../shared/base/workspace.ts";
 import { offsetsFrom } from "../../shared/compute/shapes/neighbourhood.ts";
-import type { Outline, Range } from "../../shared/compute/shapes/shape.ts";
+import type { Outline, Range, Side } from "../../shared/compute/shapes/shape.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
-import type { Probe } from "./probe.ts";
+import type { Hole } from "./ring.ts";
 import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search } from "./search.ts";
 import { WINDOWS_PER_STEP } from "./searches.ts";
 import type { Windows } from "./windows.ts";
@@ -34,11 +34,16 @@ export function sweepDensely(windows: Windows, from: number, search: Search): nu
   const [rows, allCentres] = [windows.rows.subarray(from, to), windows.centres.subarray(2 * from, 2 * to)];
   // A shift would round the offsets differently from the shape.
   const outline = windows.shift ? undefined : search.outline;
+  const hole = outline && search.ring?.hole;
+  if (search.ring && !hole) return undefined;
   return briefly(() => {
     const [ys, xs] = [strips.ys, strips.xs].map((own) => inWorkspace(own.subarray(start, end * rowsEach)));
-    const [yLows, yHighs] = [strips.yLows, strips.yHighs].map((own) => own.subarray(first, end));
+    const [yLows, yHighs] = [strips.yLows, strips.yHighs].map((own) => inWorkspace(own.subarray(first, end)));
     const [ranges, centres] = [allRanges, allCentres].map(inWorkspace);
-    const [limits, isOnSphere] = [limitsOf(outline, probe), outline?.isOnSphere ?? false];
+    const isOnSphere = outline?.isOnSphere ?? false;
+    const limits = blank(Float64Array, 12);
+    limits.set(limitsOf(outline, probe.across, probe.side));
+    if (hole) limits.set(limitsOf(hole.outline, hole.across, probe.side), 6);
     const searches = blank(Int32Array, 3 * (SEARCHES_AT_ONCE + yLows.length + 4));
     const [probeRows, places, counts] = [PAIR_CAPACITY, PAIR_CAPACITY, 3].map((length) => blank(Int32Array, length));
     let next = 0;
@@ -49,8 +54,8 @@ export function sweepDensely(windows: Windows, from: number, search: Search): nu
       for (let done = 0; done < count; ) {
         // biome-ignore format: as above
         done = kernels.scanSearches(
-          searches, done, count, ranges, centres, limits, isOnSphere, rows, ys, xs, start,
-          BLOCK_PAIRS, 4 * PAIR_CAPACITY, probeRows, places, counts);
+          searches, done, count, ranges, centres, limits, isOnSphere, hole !== undefined, rows,
+          yLows, yHighs, rowsEach, ys, xs, start, BLOCK_PAIRS, 4 * PAIR_CAPACITY, probeRows, places, counts);
         const [pairs, passed, isInDoubt] = counts;
         effort.candidates += passed;
         if (pairs > 0) lastingly(() => handOn(search, probeRows, places, pairs, !isInDoubt));
@@ -74,11 +79,9 @@ function stripsUnder(ranges: Float64Array, strips: Strips): [first: number, end:
 }
 
 /** An outline as the kernel takes it. With none, no row is ruled out and none is settled. */
-function limitsOf(outline: Outline | undefined, { across, side }: Probe): Float64Array {
+function limitsOf(outline: Outline | undefined, across: Hole["across"], side: Side): number[] {
   const [y, x] = across.map((axis) => (outline && axis.shape.isBox ? offsetsFrom(axis, side) : ANY));
-  const limits = blank(Float64Array, 6);
-  limits.set([...y, ...x, outline?.inner ?? -1, outline?.outer ?? Infinity]);
-  return limits;
+  return [...y, ...x, outline?.inner ?? -1, outline?.outer ?? Infinity];
 }
 
 /** The first search from `from` on that begins a window, or `count`. */

@@ -157,6 +157,8 @@ export class Matcher {
   ): Generator<number> {
     if (stored.run.table.length === 0) return;
     const { treeAxes, spanning, ring, condition, pace } = this.ways[probe.side];
+    // A tree would list all that lies in a ring's hole.
+    const trees = ring && treeAxes.offsets.length === 0 ? undefined : treeAxes;
     const effort = noEffort();
     const strips = this.stripsOf(stored.run, probe.side);
     const left = probe.side === 0 ? probe.table : stored.run.table;
@@ -178,7 +180,7 @@ export class Matcher {
           ? { left: probeRows, right: storedRows, count }
           : { left: storedRows, right: probeRows, count };
       keepIn(this.neighbourhood, left, right, pairs, areInOutline ? spanning : undefined);
-      if (this.except) dropIn(this.except, left, right, pairs);
+      if (this.except && !(areInOutline && ring)) dropIn(this.except, left, right, pairs);
       if (stored.dead) keepLive(pairs, storedRows, stored.dead);
       if (pairs.count === 0) return;
       if (pace.isLight) handOn(pairs);
@@ -187,7 +189,7 @@ export class Matcher {
     const search: Search = {
       probe,
       strips,
-      tree: treeAxes.treeOf(stored.run),
+      tree: trees?.treeOf(stored.run),
       hasFailedGrid: false,
       outline: spanning?.outline,
       ring,
@@ -199,7 +201,7 @@ export class Matcher {
       const share = block / blocks.length;
       // A sweep cannot pause within a step, so the pairs of one wait until it has ended.
       if (waiting.length > 0) for (const _ of this.inSteps(waiting.splice(0), left, right, pace, handOn)) yield share;
-      search.tree ??= treeAxes.afterSweeping(stored.run, next - from, effort);
+      search.tree ??= trees?.afterSweeping(stored.run, next - from, effort);
       addEffort(this.effort, effort, 1);
       effort.searches = effort.candidates = effort.pairs = 0;
       from = next < blocks[block].rows.length ? next : 0;

@@ -1,9 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JoinSpec } from "../../shared/compute/plan/join-spec.ts";
 import { type Axis, Neighbourhood, ROUNDING_SLACK } from "../../shared/compute/shapes/neighbourhood.ts";
-import type { Section, Side } from "../../shared/compute/shapes/shape.ts";
+import type { Outline, Section, Side } from "../../shared/compute/shapes/shape.ts";
 
 const offsets = new Float64Array(2);
+
+/** The shape that a ring leaves out. */
+export interface Hole {
+  readonly outline: Outline;
+  /** It along y and x. */
+  readonly across: readonly Pick<Axis, "shape" | "extent">[];
+}
 
 /** One shape less another, as a search sees it: along each strip, a range that holds the ring, and a hole in that. */
 export class Ring {
@@ -15,6 +22,8 @@ export class Ring {
     private readonly inner: Section,
     private readonly axis: number,
     private readonly sign: number,
+    /** Set if both shapes have outlines of one kind, so that a kernel can sweep the ring. */
+    readonly hole?: Hole,
   ) {}
 
   /** Undefined unless the join leaves out a shape that differs from its own along the searched axes alone. */
@@ -26,8 +35,20 @@ export class Ring {
     if (!outer || !inner || !isDeepStrictEqual(outer.dimensions, inner.dimensions)) return undefined;
     if (!except?.every((other) => other === inner || factors.some((own) => isDeepStrictEqual(own, other))))
       return undefined;
-    const [{ section }, { section: hole }] = new Neighbourhood([outer, inner]).factors.map(({ shape }) => shape);
-    return section && hole && new Ring(section, hole, outer.dimensions[1].indexOf(x.dimension[1]), side === 0 ? 1 : -1);
+    const [shape, hole] = new Neighbourhood([outer, inner]).factors.map((factor) => factor.shape);
+    if (!shape.section || !hole.section) return undefined;
+    const [axis, other] = [x, y].map(({ dimension }) => outer.dimensions[1].indexOf(dimension[1]));
+    const { outline, extent } = hole;
+    const isOutlined =
+      outline && shape.outline && outline.isOnSphere === shape.outline.isOnSphere && other === 1 - axis;
+    const across = [other, axis].map((each) => ({ shape: hole, extent: extent[each] }));
+    return new Ring(
+      shape.section,
+      hole.section,
+      axis,
+      side === 0 ? 1 : -1,
+      isOutlined ? { outline, across } : undefined,
+    );
   }
 
   /**

@@ -27,7 +27,8 @@ const storedRows = new Int32Array(PAIR_CAPACITY);
 export function sweep(windows: Windows, from: number, search: Search): number {
   const { tree, ring } = search;
   if (tree) return searchTree(windows, from, search, tree);
-  if (ring && windows.shift?.[1] !== Infinity) return sweepRing(windows, from, search, ring);
+  if (ring && windows.shift?.[1] !== Infinity)
+    return sweepDensely(windows, from, search) ?? sweepRing(windows, from, search, ring);
   if (from === 0 && searchGrid(windows, search)) return windows.rows.length;
   return sweepDensely(windows, from, search) ?? sweepBoxes(windows, from, search);
 }

@@ -64,43 +64,91 @@ const TRIALS = Object.keys(SPREADS).flatMap((kernel) =>
   Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 30 : 8).map((seed) => [kernel, name, seed])),
 );
 
-test.each(TRIALS)("%s with %s (seed %i)", (kernel, name, seed) => {
-  const dice = new Dice(seed);
-  const { values, centre, size, border } = KINDS[name](dice);
+const factorsOf = (name, values) => [{ shape: { name, values }, dimensions: [0, 1].map(() => [0, 1]) }];
+
+/** Rows around `centre`, and for each some that lie on or near the border of one of the shapes. */
+function tablesFor(dice, seed, name, shapes, spreadInSizes) {
+  const [{ centre, size }] = shapes;
   const bearing = () => dice.pick([0, Math.PI / 2, Math.asin(0.6), 2 * Math.PI * dice.random()]);
   const spread = name === "SPHERE" ? onSphere : inPlane;
-  const lefts = dice.times(600, () =>
-    spread(centre, (SPREADS[kernel] * size + 1e-8) * dice.random(), 7 * dice.random()),
-  );
+  const lefts = dice.times(600, () => spread(centre, (spreadInSizes * size + 1e-8) * dice.random(), 7 * dice.random()));
   // In half the trials no pair lies so near the border that the shape must be asked about its whole block.
   const nudges = seed % 2 === 0 ? NUDGES : [dice.pick([1e-2, 1e-4, 1e-6]), -1e-2, -0.5];
-  const rights = lefts.flatMap((from) => dice.times(2, () => border(from, size * (1 + dice.pick(nudges)), bearing())));
-  const tables = [lefts, rights].map(tableOf);
-  const factors = [{ shape: { name, values }, dimensions: [0, 1].map(() => [0, 1]) }];
+  const near = (from, own) => own.border(from, own.size * (1 + dice.pick(nudges)), bearing());
+  return [lefts, lefts.flatMap((from) => dice.times(2, () => near(from, dice.pick(shapes))))].map(tableOf);
+}
 
-  const all = allRows(lefts.length * rights.length);
-  const pairs = {
-    left: all.map((i) => i % lefts.length),
-    right: all.map((i) => i / lefts.length),
-    count: all.length,
-  };
+const numbersOf = ({ left, right, count }, [{ length }]) =>
+  Array.from({ length: count }, (_, i) => left[i] + length * right[i]);
+
+/** The pairs that the shape itself keeps, of all that there are. */
+function pairsIn(factors, tables) {
+  const [{ length }] = tables;
+  const all = allRows(length * tables[1].length);
+  const pairs = { left: all.map((i) => i % length), right: all.map((i) => i / length), count: all.length };
   const [{ shape }] = new Neighbourhood(factors).factors;
   shape.keep(...tables.map(({ columns }) => columns.map((column) => column.values)), pairs);
-  const numbersOf = ({ left, right, count }) =>
-    Array.from({ length: count }, (_, i) => left[i] + lefts.length * right[i]);
-  expect(pairs.count).toBeGreaterThan(0);
-  const scans = vi.spyOn(kernels, kernel);
-  onTestFinished(() => scans.mockRestore());
+  return numbersOf(pairs, tables);
+}
 
+function expectFromBothSides(join, tables, expected) {
   for (const side of [0, 1]) {
-    const matcher = new Matcher({ join: { inputs: [INPUT, INPUT], factors } }, { all: [], read: [] }, JOB, noEffort());
+    const matcher = new Matcher({ join: { inputs: [INPUT, INPUT], ...join } }, { all: [], read: [] }, JOB, noEffort());
     const probe = matcher.probe(tables[side], side, allRows(tables[side].length));
     const found = [];
-    const collector = { add: (_, __, own) => found.push(...numbersOf(own)) };
+    const collector = { add: (_, __, own) => found.push(...numbersOf(own, tables)) };
     const live = { run: new Run(1, tables[1 - side], NO_ROWS), start: 0, dead: null };
     Array.from(matcher.match(probe, matcher.reaching(probe, [live]), live, collector));
-    expect(Int32Array.from(found).sort()).toEqual(Int32Array.from(numbersOf(pairs)).sort());
+    expect(Int32Array.from(found).sort()).toEqual(Int32Array.from(expected).sort());
   }
+}
+
+function spyOn(kernel) {
+  const spy = vi.spyOn(kernels, kernel);
+  onTestFinished(() => spy.mockRestore());
+  return () => Math.max(...spy.mock.results.map(({ value }) => value));
+}
+
+test.each(TRIALS)("%s with %s (seed %i)", (kernel, name, seed) => {
+  const dice = new Dice(seed);
+  const own = KINDS[name](dice);
+  const { values, centre, size } = own;
+  const tables = tablesFor(dice, seed, name, [own], SPREADS[kernel]);
+  const factors = factorsOf(name, values);
+  const expected = pairsIn(factors, tables);
+  expect(expected.length).toBeGreaterThan(0);
+  const mostDone = spyOn(kernel);
+  expectFromBothSides({ factors }, tables, expected);
   const suits = kernel === "scanSearches" ? size > 0 : size > 1e-9 && size <= 5 && centre[1] < 89;
-  if (suits) expect(Math.max(...scans.mock.results.map(({ value }) => value))).toBeGreaterThan(0);
+  if (suits) expect(mostDone()).toBeGreaterThan(0);
 });
+
+/** A shape of the kind `name`, which is `scale` times as large as another. */
+function scaled(name, other, scale) {
+  const size = other.size * scale;
+  if (name !== "BOX") return { values: [[size]], size, border: name === "SPHERE" ? onSphere : inPlane };
+  const values = [
+    [-size, size / 2],
+    [-size / 3, size],
+  ];
+  const border = ([x, y], far, bearing) => [x + far * (bearing > 1 ? -1 : 0.5), y + far * (bearing > 0 ? 1 : -1 / 3)];
+  return { values, size, border };
+}
+
+const RINGS = [["SPHERE", "SPHERE"], ...["L2", "BOX"].flatMap((name) => ["L2", "BOX"].map((hole) => [name, hole]))];
+
+test.each(RINGS.flatMap((names) => seeds(names[0] === "SPHERE" ? 24 : 6).map((seed) => [...names, seed])))(
+  "scanSearches with %s less %s (seed %i)",
+  (name, holeName, seed) => {
+    const dice = new Dice(seed);
+    const own = KINDS[name](dice);
+    const hole = scaled(holeName, own, dice.pick([0.3, 0.9, 0.999, 1.1]));
+    const tables = tablesFor(dice, seed, name, [own, hole], dice.pick([0.5, 3]));
+    const [factors, except] = [factorsOf(name, own.values), factorsOf(holeName, hole.values)];
+    const inHole = new Set(pairsIn(except, tables));
+    const mostDone = spyOn("scanSearches");
+    const expected = pairsIn(factors, tables).filter((pair) => !inHole.has(pair));
+    expectFromBothSides({ factors, except }, tables, expected);
+    if (own.size > 0 && own.centre[1] < 60) expect(mostDone()).toBeGreaterThan(0);
+  },
+);

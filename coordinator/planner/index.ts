@@ -14,6 +14,7 @@ export {
   type Cargo,
   type ChunkPair,
   type CostModel,
+  needsMerge,
   type Rows,
   type Storage,
   type Target,

@@ -65,7 +65,13 @@ export interface Target {
 /** Some rows of a view chunk, and the partial results that each node has for them. */
 export interface Rows<Into extends Target = Target> {
   readonly target: Into;
+  /** Set if a join on the view chunk's home changes their states itself, and leaves nothing to merge. */
+  readonly isInPlace?: boolean;
   readonly traffic: Traffic;
+}
+
+export function needsMerge({ isInPlace }: Rows, from: number, home: number): boolean {
+  return from !== home || !isInPlace;
 }
 
 /** The join of one changed chunk with one chunk that it can match. */

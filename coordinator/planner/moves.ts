@@ -1,7 +1,7 @@
 /** The steps of which every plan is made. Each keeps the load current, and is undone by moving back. */
 import { NO_NODE } from "../catalog/index.ts";
 import type { ClusterLoad } from "./load.ts";
-import type { Bundle, ChunkPair, Need, Plan, Target } from "./model.ts";
+import { type Bundle, type ChunkPair, type Need, needsMerge, type Plan, type Target } from "./model.ts";
 
 /** A gain of fewer seconds is rounding. */
 const LEAST_GAIN = 1e-9;
@@ -76,15 +76,18 @@ function chargePair({ node, needs, work, results }: ChunkPair, sign: number, loa
   if (node === NO_NODE) return;
   chargeNeeds(needs, node, sign, load);
   load.chargeJoin(node, work, sign);
-  for (const { rows, bytes } of results)
-    load.chargePartial(node, rows.target.home, rows.traffic.ask(node, sign * bytes));
+  for (const { rows, bytes } of results) {
+    const added = rows.traffic.ask(node, sign * bytes);
+    if (needsMerge(rows, node, rows.target.home)) load.chargePartial(node, rows.target.home, added);
+  }
 }
 
 function chargeTarget({ home, needs, rows }: Target, sign: number, load: ClusterLoad): void {
   if (home === NO_NODE) return;
   load.chargePart(home, sign);
   chargeNeeds(needs, home, sign, load);
-  for (const { traffic } of rows) traffic.eachNode((node, bytes) => load.chargePartial(node, home, sign * bytes));
+  for (const own of rows)
+    own.traffic.eachNode((node, bytes) => needsMerge(own, node, home) && load.chargePartial(node, home, sign * bytes));
 }
 
 function chargeNeeds(needs: readonly Need[], node: number, sign: number, load: ClusterLoad): void {

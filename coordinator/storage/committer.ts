@@ -78,7 +78,6 @@ export class Committer {
     const transaction = begin();
     const { job, writes } = transaction;
     this.running.set(job.id, transaction);
-    if (this.running.size > 1) for (const { profile } of this.running.values()) profile.hadCompany = true;
     let result: T;
     let commit: Commit | undefined;
     try {

@@ -82,13 +82,18 @@ export class Job {
   ) {
     this.budget = workplace.memory.budget;
     this.clock = workplace.clock;
-    this.start = { cpuMs: this.clock.cpuMs(), busyMs: busyMsOf(this.clock) };
+    this.start = { cpuMs: this.cpuMs, busyMs: busyMsOf(this.clock) };
     this.sending = new Transfers(this.clock, () => this.bytesSent);
     this.fetching = new Transfers(this.clock, () => this.bytesReceived);
   }
 
   get self(): number {
     return this.workplace.peers.self;
+  }
+
+  /** Its own processor time, without that of the jobs that run beside it. */
+  private get cpuMs(): number {
+    return this.ended ? 0 : this.workplace.meter.cpuMsOf(this.id);
   }
 
   /** Whether this job made the run or copy, so that no reader can see it yet. */
@@ -180,9 +185,9 @@ export class Job {
 
   /** Counts the processor time of `work` towards an activity. The caller adds the amount. */
   async timed<T>(activity: Activity, work: () => Promise<T>): Promise<T> {
-    const startMs = this.clock.cpuMs();
+    const startMs = this.cpuMs;
     const result = await work();
-    this.spent[activity].ms += this.clock.cpuMs() - startMs;
+    this.spent[activity].ms += this.cpuMs - startMs;
     return result;
   }
 
@@ -233,7 +238,7 @@ export class Job {
     await this.written();
     this.isSealed = true;
     return {
-      cpuMs: this.clock.cpuMs() - this.start.cpuMs,
+      cpuMs: this.cpuMs - this.start.cpuMs,
       busyMs: busyMsOf(this.clock) - this.start.busyMs,
       messages: this.messages,
       transfer: largestOf([this.sending.largest ?? [], this.fetching.largest ?? []].flat(), ({ bytes }) => bytes),
@@ -246,6 +251,7 @@ export class Job {
 
   finish(committed: boolean): void {
     this.ended = true;
+    this.workplace.meter.forget(this.id);
     this.isAborted = !committed;
     for (const stored of this.scratch) stored.discard();
     this.workplace.peers.rpc.abandon(CANCELLED, ({ job }) => job === this.id);

@@ -5,6 +5,8 @@ import type { Spending } from "../../shared/wire/protocol/vitals.ts";
 /** Charges a node's processor time to whichever job last had a turn, and its messages to their jobs. */
 export class Meter {
   private spending = new Map<number, Spending>();
+  /** By job: all its processor time, which `take` leaves alone. */
+  private readonly totalsMs = new Map<number, number>();
   private current?: Spending;
   private markCpuMs = 0;
   private turnStartMs = 0;
@@ -35,6 +37,16 @@ export class Meter {
     return entryOf(this.spending, job, () => ({ job, cpuMs: 0, bytesSent: 0 }));
   }
 
+  /** The processor time that a running job has had. */
+  cpuMsOf(job: number): number {
+    if (this.current?.job === job) this.charge();
+    return entryOf(this.totalsMs, job, () => 0);
+  }
+
+  forget(job: number): void {
+    this.totalsMs.delete(job);
+  }
+
   /** What was spent since the last call. */
   take(): Spending[] {
     this.endTurn();
@@ -44,8 +56,16 @@ export class Meter {
   }
 
   private endTurn(): void {
-    const cpuMs = this.clock.cpuMs();
-    if (this.current) this.current.cpuMs += cpuMs - this.markCpuMs;
-    [this.current, this.markCpuMs] = [undefined, cpuMs];
+    this.charge();
+    this.current = undefined;
+  }
+
+  private charge(): void {
+    const { current, totalsMs, markCpuMs } = this;
+    this.markCpuMs = this.clock.cpuMs();
+    if (!current) return;
+    current.cpuMs += this.markCpuMs - markCpuMs;
+    const totalMs = totalsMs.get(current.job);
+    if (totalMs !== undefined) totalsMs.set(current.job, totalMs + this.markCpuMs - markCpuMs);
   }
 }

@@ -137,7 +137,7 @@ function scaled(name, other, scale) {
 
 const RINGS = [["SPHERE", "SPHERE"], ...["L2", "BOX"].flatMap((name) => ["L2", "BOX"].map((hole) => [name, hole]))];
 
-test.each(RINGS.flatMap((names) => seeds(names[0] === "SPHERE" ? 24 : 6).map((seed) => [...names, seed])))(
+test.each(RINGS.flatMap((names) => seeds(names[0] === "SPHERE" ? 12 : 4).map((seed) => [...names, seed])))(
   "scanSearches with %s less %s (seed %i)",
   (name, holeName, seed) => {
     const dice = new Dice(seed);

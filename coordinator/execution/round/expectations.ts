@@ -1,7 +1,7 @@
 /** Enters in a transaction's ledger what a round's plan expects of each node. */
 import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { bytesOfChunk, NO_NODE, type Size } from "../../catalog/index.ts";
-import { addSize, type Move, type RoundRecord, type Search } from "../../planner/index.ts";
+import { addSize, type Move, needsMerge, type RoundRecord, type Search } from "../../planner/index.ts";
 import type { Ledger } from "../../storage/index.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";
 import type { NodeWork } from "./requests.ts";
@@ -83,10 +83,10 @@ function expectJoins(ledger: Ledger, { pairs, into }: JoinRound, byNode: Readonl
 function expectMerges(ledger: Ledger, { targets, into }: JoinRound): Move[] {
   return [...targets.values()].flatMap(({ slot, before, home, rows, stateBytes, isSettled }) => {
     let total = 0;
-    for (const { traffic } of rows) {
-      traffic.eachNode((node, bytes) => {
+    for (const own of rows) {
+      own.traffic.eachNode((node, bytes) => {
         ledger.expectTransfer(node, home, bytes);
-        total += bytes;
+        if (needsMerge(own, node, home)) total += bytes;
       });
     }
     ledger.expected[home].merge += total;

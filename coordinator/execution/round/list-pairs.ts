@@ -172,9 +172,11 @@ export class PairLister {
       const states = { home, holders: [], traffic };
       const needs = [states, slot.runsCargo, slot.chunkDeltaCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
       const target: ViewTarget = { slot, before, home, isSettled: false, stateBytes, rows: [], needs };
-      for (const rows of [slot.chunkDelta?.run.rows ?? slot.rows, slot.rows]) {
+      const { into } = this.join;
+      for (const [kind, rows] of [slot.chunkDelta?.run.rows ?? slot.rows, slot.rows].entries()) {
         const bytes = rows * partialBytes(lanes) + RUN_BYTES * (slot.chunk.runs.length + 1);
-        target.rows.push({ target, traffic: new Traffic(() => bytes) });
+        const isInPlace = kind === STORED_ROWS && into && "inPlace" in into && into.inPlace;
+        target.rows.push({ target, isInPlace, traffic: new Traffic(() => bytes) });
       }
       return target;
     });

@@ -73,6 +73,6 @@ export function learnFrom(
   context.journal.add(result.version, { array, strategy, report, commitMs, bias, linkMegabits, rounds, roundCount });
   // The batches of a group are one piece of work.
   if (result.version < writes.version) return;
-  if (!profile.hadCompany) context.calibration.learn(measured);
+  context.calibration.learn(measured);
   context.window.add(uses, snapshot.settings["maintenance.window"]);
 }

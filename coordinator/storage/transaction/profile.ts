@@ -21,8 +21,6 @@ export class Profile {
   rowsScanned = 0;
   /** The rows of the largest slice of its batch so far. */
   largestSlice = 0;
-  /** Set if another writer ran beside it, whose work the nodes' clocks then count too. */
-  hadCompany = false;
   chunksMoved = 0;
   viewRowsUpdated = 0;
   progress?: Progress;

@@ -8,6 +8,9 @@ import { GEO_SUITE, type QueryRace, raceQueries, SKY_SUITE } from "./workloads/q
 
 const MOST_AUTO_RATIO = 1.2;
 const LEAST_OWN_SHAPE_RATIO = 10;
+/** Each row has over a hundred pairs in these, and all but a tenth of them are in the view's shape too. */
+const NEARBY = ["L2(31)", "L2(29)", "SPHERE(4.1 arcmin)", "SPHERE(6.15 arcmin)"];
+const LEAST_NEARBY_RATIO = 2;
 
 export default new Command()
   .option("--rows <count>", "rows in each array", wholeNumber(1), 1_000_000)
@@ -23,6 +26,7 @@ async function queries({ rows, repeats }: { rows: number; repeats: number }): Pr
     const ratio = ms.auto / Math.min(ms.never, ms.always);
     expectAtMost(ratio, MOST_AUTO_RATIO, `${asked} from ${kept}, auto's time over the faster way's`);
     if (asked === kept) expectSpeedUp(ms.never / ms.auto, LEAST_OWN_SHAPE_RATIO, `${asked} from its own view`);
+    if (NEARBY.includes(asked)) expectSpeedUp(ms.never / ms.always, LEAST_NEARBY_RATIO, `${asked} from ${kept}`);
     return [array, kept, asked, ms.never, ms.always, ms.auto, autoUsesView ? "view" : "join", ratio];
   });
   printFindings({

@@ -25,16 +25,16 @@ export function earthquakes(path: string): Workload {
     select: (array) => `SELECT a.evid, COUNT(*) AS cnt FROM ${array} a SIMILARITY JOIN ${array} b
       ON a.time = b.time AND a.lon = b.lon AND a.lat = b.lat
       WITH SHAPE SPHERE(2 km) OVER (lon, lat) AND BOX(-30 days:0) OVER (time) GROUP BY a.evid`,
-    data(batches) {
+    data(batches, batchRows = BATCH_ROWS) {
       const rows = readCsv(path, namesOf(FIELDS))
-        .slice(0, ROWS + batches * BATCH_ROWS)
+        .slice(0, ROWS + batches * batchRows)
         .map(([time, ...numbers]) => [1000 * Date.parse(time), ...numbers.map(Number)]);
       const types = FIELDS.map(({ type }) => type);
       const streamOf = (from: number, count: number): Uint8Array =>
         toArrowStream(FIELDS, tableOfRows(types, rows.slice(from, from + count)));
       return {
         base: streamOf(0, ROWS),
-        batches: upTo(batches).map((i) => streamOf(ROWS + i * BATCH_ROWS, BATCH_ROWS)),
+        batches: upTo(batches).map((i) => streamOf(ROWS + i * batchRows, batchRows)),
       };
     },
   };

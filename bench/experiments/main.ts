@@ -1,47 +1,55 @@
-/** The paper's five experiments on eight node processes. It prints their tables and draws their figures. */
+/** The planner beside static placements, on node processes that share this machine. */
 
-import { mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { writeFile } from "node:fs/promises";
 import { Command } from "commander";
-import { note, print } from "../../cli/terminal.ts";
+import { wholeNumber } from "../../cli/options.ts";
+import { print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
+import { groupBy } from "../../shared/base/collections.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { someOf } from "../harness/command.ts";
-import { type Figure, svgOf } from "../harness/figures.ts";
+import { svgOf } from "../harness/figures.ts";
 import { MACHINE } from "../harness/report.ts";
 import { earthquakes } from "./earthquakes.ts";
-import { maintenance } from "./maintenance.ts";
-import { NODES, race } from "./race.ts";
-import { batchCount, queryIntegration, updateSpread } from "./sweeps.ts";
-import { GENERATED, WARM_UP } from "./workloads.ts";
+import { hotBatches, maintenance, smallBatches } from "./maintenance.ts";
+import { warmUp } from "./race.ts";
+import { batchCount, updateSpread } from "./sweeps.ts";
+import { GENERATED, type Workload } from "./workloads.ts";
 
-const EXPERIMENTS: Record<string, (session: Session, quakes?: string) => Promise<Record<string, Figure>>> = {
-  maintenance: (session, quakes) => maintenance(session, quakes ? [...GENERATED, earthquakes(quakes)] : GENERATED),
-  queries: async (session) => ({ queries: await queryIntegration(session) }),
-  batches: async (session) => ({ batches: await batchCount(session) }),
-  spread: async (session) => ({ spread: await updateSpread(session) }),
+interface Options {
+  readonly quakes?: string;
+  readonly nodes: number;
+  readonly figure?: string;
+}
+
+const EXPERIMENTS: Record<string, (session: Session, workloads: Workload[], options: Options) => Promise<void>> = {
+  async maintenance(session, workloads, { figure }) {
+    const svg = await svgOf(await maintenance(session, workloads));
+    if (figure) await writeFile(figure, svg);
+  },
+  small: smallBatches,
+  batches: batchCount,
+  spread: updateSpread,
+  hot: hotBatches,
 };
 
 export default new Command()
   .addArgument(someOf("experiments", Object.keys(EXPERIMENTS)))
   .option("--quakes <file>", "the earthquake catalogue: a gzipped CSV file in time order, with time, lat, lon and evid")
-  .option("--out <folder>", "where the figures go", "docs/figures")
+  .option("--nodes <count>", "for all but hot, which has 2", wholeNumber(2), 8)
+  .option("--figure <file>", "maintenance: where to draw its figure, as SVG")
   .action(experiments);
 
-async function experiments(names: string[], { quakes, out }: { quakes?: string; out: string }): Promise<void> {
-  print(`${NODES} nodes on ${MACHINE}\n`);
-  if (!quakes && names.includes("maintenance")) print("skipped: the earthquakes, for lack of --quakes\n");
-  await mkdir(out, { recursive: true });
-  await onCluster(
-    async (session) => {
-      await session.sql("SET chunk.max_rows = 16384");
-      note("warming up");
-      for (const workload of WARM_UP) await race(session, workload, ["static hash", "reassign"], 30);
-      for (const name of names) {
-        for (const [file, figure] of Object.entries(await EXPERIMENTS[name](session, quakes)))
-          await writeFile(join(out, `${file}.svg`), await svgOf(figure));
-      }
-    },
-    { nodes: NODES },
-  );
+async function experiments(names: string[], options: Options): Promise<void> {
+  const { quakes } = options;
+  if (!quakes) print("skipped: the earthquakes, for lack of --quakes");
+  const workloads = [...GENERATED, ...(quakes ? [earthquakes(quakes)] : [])];
+  for (const [nodes, own] of groupBy(names, (name) => (name === "hot" ? 2 : options.nodes))) {
+    print(`${nodes} nodes on ${MACHINE}\n`);
+    const runAll = async (session: Session): Promise<void> => {
+      await warmUp(session);
+      for (const name of own) await EXPERIMENTS[name](session, workloads, options);
+    };
+    await onCluster(runAll, { nodes });
+  }
 }

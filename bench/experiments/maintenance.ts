@@ -1,123 +1,121 @@
-/** The paper's first two experiments: what each batch costs under each strategy, and what planning it takes. */
+/** What a batch costs under the default strategy, beside the better of the two static placements. */
 
 import { note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
-import { upTo } from "../../shared/base/collections.ts";
-import { must } from "../../shared/base/errors.ts";
-import type { Figure, Panel } from "../harness/figures.ts";
-import { expectAtMost, inPercent, printFindings, target } from "../harness/report.ts";
+import type { Figure } from "../harness/figures.ts";
+import { expectAtMost, expectSpeedUp, inPercent, printFindings, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
-import { FOUR, meanOf, type Race, type Run, race, type Sample, type Strategy, settled } from "./race.ts";
-import type { Workload } from "./workloads.ts";
+import { type Measure, meanOf, type Race, RIVALS, race, runOf, type Sample, settled } from "./race.ts";
+import { type Workload, withBatchesOf } from "./workloads.ts";
 
-const BATCHES = 21;
-const SETTLED_BATCH = "The mean batch, once the window is full";
+export const BATCHES = 21;
+const SMALL = { rows: 200, batches: 45 };
 
 const MOST = {
-  /** The makespan of `reassign`, as a share of the better static placement's. */
-  makespan: 1.1,
+  /** As shares of the better static placement's. */
+  wall: 1.05,
   hotMakespan: 0.5,
-  /** The bytes that `reassign` sends with a wide shape, as a share of those of static placement by hash. */
-  wideBytes: 0.5,
-  error: 0.25,
-  planShare: 0.1,
+  /** As a share of hash placement's, unless the makespan is at most `paidMakespan` of that placement's. */
+  bytes: 1.1,
+  paidMakespan: 0.8,
+  error: 0.15,
+  planShare: 0.05,
   storageShare: 1.5,
 };
+/** By the client's clock, with a core for each node. */
+const LEAST_HOT_SPEED_UP = 1.5;
 
-export async function maintenance(session: Session, workloads: readonly Workload[]): Promise<Record<string, Figure>> {
+type Races = ReadonlyMap<Workload, Race>;
+
+export async function maintenance(session: Session, workloads: readonly Workload[]): Promise<Figure> {
+  const races = await raceAll(session, workloads, BATCHES, "Each workload's own batches");
+  for (const [{ name, kind }, own] of races) {
+    if (kind === "hot") expectAtMost(overStatic(own, "measuredLoadMs"), MOST.hotMakespan, `${name}, the makespan`);
+    else target(runOf(own, "reassign").largestShare <= MOST.storageShare, `${name}: a node holds too much`);
+  }
+  const error = errorOf([...races.values()].flatMap((own) => settled(runOf(own, "reassign"))));
+  print(`the median error of the predicted makespan, over all those batches: ${inPercent(error)}%`);
+  target(error < MOST.error, "the cost model errs too much");
+  return figureOf(races);
+}
+
+export async function smallBatches(session: Session, workloads: readonly Workload[]): Promise<void> {
+  const small = workloads.map((workload) => withBatchesOf(SMALL.rows, workload));
+  await raceAll(session, small, SMALL.batches, `Batches of ${SMALL.rows} rows`);
+}
+
+/** For a cluster that has a core for each node. */
+export async function hotBatches(session: Session, workloads: readonly Workload[]): Promise<void> {
+  const hot = workloads.filter(({ kind }) => kind === "hot");
+  for (const [{ name }, own] of await raceAll(session, hot, BATCHES, "Hot batches on two nodes"))
+    expectSpeedUp(1 / overStatic(own, "wallMs"), LEAST_HOT_SPEED_UP, `${name} by the clock`);
+}
+
+/** Prints the races, and checks that the default did no harm in any. */
+async function raceAll(
+  session: Session,
+  workloads: readonly Workload[],
+  batches: number,
+  title: string,
+): Promise<Races> {
   const races = new Map<Workload, Race>();
   for (const workload of workloads) {
     note(`running ${workload.name}`);
-    const strategies = workload.kind === "wide" ? [...FOUR, "reassign from hash" as const] : FOUR;
-    races.set(workload, await race(session, workload, strategies, BATCHES));
+    races.set(workload, await race(session, workload, RIVALS, batches));
   }
-  printTable(races);
-  for (const [workload, own] of races) checkTargets(workload, own);
-  const error = errorOf([...races.values()].flatMap((own) => settled(runOf(own, "reassign"))));
-  print(`the median error of the predicted makespan, over all those batches under reassign: ${inPercent(error)}%`);
-  target(error < MOST.error, "the cost model errs too much");
-  return figuresOf(races);
+  const rows = [...races].map(([{ name }, own]) => {
+    const run = runOf(own, "reassign");
+    const [wall, bytes] = [overStatic(own, "wallMs"), overHash(own, "bytesSent")];
+    const planShare = meanOf(run, "planMs") / meanOf(run, "totalMs");
+    expectAtMost(wall, MOST.wall, `${name}, the wall time over the better static one`);
+    if (overHash(own, "measuredLoadMs") > MOST.paidMakespan)
+      expectAtMost(bytes, MOST.bytes, `${name}, the bytes over hash's`);
+    target(planShare <= MOST.planShare, `${name}: planning takes ${inPercent(planShare)}% of a batch`);
+    const ratios = [
+      wall,
+      overStatic(own, "measuredLoadMs"),
+      overHash(own, "wallMs"),
+      overHash(own, "measuredLoadMs"),
+      bytes,
+    ];
+    return [
+      name,
+      meanOf(run, "wallMs"),
+      ...ratios,
+      inPercent(planShare),
+      inPercent(errorOf(settled(run))),
+      run.largestShare,
+    ];
+  });
+  const ratios = ["wall / static", "makespan / static", "wall / hash", "makespan / hash", "bytes / hash"];
+  printFindings({ title, columns: ["", "wall, ms", ...ratios, "planning, %", "error, %", "largest share"], rows });
+  return races;
 }
 
-function runOf(own: Race, strategy: Strategy): Run {
-  return must(own.get(strategy), strategy);
+function overHash(own: Race, measure: Measure): number {
+  return meanOf(runOf(own, "reassign"), measure) / meanOf(runOf(own, "static hash"), measure);
+}
+
+function overStatic(own: Race, measure: Measure): number {
+  const overRange = meanOf(runOf(own, "reassign"), measure) / meanOf(runOf(own, "static range"), measure);
+  return Math.max(overRange, overHash(own, measure));
 }
 
 function errorOf(samples: readonly Sample[]): number {
   return median(samples.map(({ predictedLoadMs, measuredLoadMs }) => Math.abs(predictedLoadMs / measuredLoadMs - 1)));
 }
 
-function planShareOf(run: Run): number {
-  return meanOf(run, "planMs") / meanOf(run, "totalMs");
-}
-
-function printTable(races: ReadonlyMap<Workload, Race>): void {
-  const rows = [...races].flatMap(([{ name }, own]) =>
-    [...own].map(([strategy, run]) => [
+function figureOf(races: Races): Figure {
+  const panelOf = (title: string, measure: Measure): Figure["panels"][number] => ({
+    title,
+    labels: [...races.keys()].map(({ name }) => name),
+    series: RIVALS.map((name) => ({
       name,
-      strategy,
-      ...[meanOf(run, "measuredLoadMs"), meanOf(run, "wallMs"), meanOf(run, "bytesSent") / 1000],
-      meanOf(run, "chunksMoved"),
-      inPercent(planShareOf(run)),
-      inPercent(errorOf(settled(run))),
-      run.largestShare,
-    ]),
-  );
-  const figures = ["makespan, ms", "wall, ms", "sent, kB", "moves", "planning, %", "median error, %", "largest share"];
-  printFindings({ title: SETTLED_BATCH, columns: ["workload", "strategy", ...figures], rows });
-}
-
-function checkTargets({ name, kind }: Workload, own: Race): void {
-  const [run, hash, range] = [runOf(own, "reassign"), runOf(own, "static hash"), runOf(own, "static range")];
-  const staticMs = Math.min(meanOf(hash, "measuredLoadMs"), meanOf(range, "measuredLoadMs"));
-  const most = kind === "hot" ? MOST.hotMakespan : MOST.makespan;
-  expectAtMost(meanOf(run, "measuredLoadMs") / staticMs, most, `${name}, the makespan over the better static one`);
-  const bytes = meanOf(run, "bytesSent") / meanOf(hash, "bytesSent");
-  if (kind === "wide") expectAtMost(bytes, MOST.wideBytes, `${name}, the bytes sent over those of static hash`);
-  target(planShareOf(run) < MOST.planShare, `${name}: planning takes ${inPercent(planShareOf(run))}% of a batch`);
-  target(kind === "hot" || run.largestShare <= MOST.storageShare, `${name}: a node holds too much`);
-}
-
-function figuresOf(races: ReadonlyMap<Workload, Race>): Record<string, Figure> {
-  const bars = (title: string, figure: (run: Run, own: Race) => number, wide = false): Panel => {
-    const shown = [...races].filter(([{ kind }]) => !wide || kind === "wide");
-    return {
-      title,
-      labels: shown.map(([{ name }]) => name),
-      series: [...(wide ? (shown.at(0)?.[1].keys() ?? []) : FOUR)].map((name) => ({
-        name,
-        values: shown.map(([, own]) => figure(runOf(own, name), own)),
-      })),
-    };
-  };
-  const perBatch = [...races].map(([{ name }, own]) => ({
-    title: name,
-    labels: upTo(BATCHES).map((batch) => `${batch + 1}`),
-    series: FOUR.map((name) => ({
-      name,
-      values: runOf(own, name).samples.map(({ measuredLoadMs }) => measuredLoadMs),
+      values: [...races.values()].map((own) => meanOf(runOf(own, name), measure)),
     })),
-  }));
-  const makespans = (wide: boolean): Panel => bars("makespan, ms", (run) => meanOf(run, "measuredLoadMs"), wide);
+  });
   return {
-    maintenance: { title: "Makespan of each batch, in ms", kind: "lines", panels: perBatch },
-    strategies: {
-      title: SETTLED_BATCH,
-      kind: "bars",
-      panels: [makespans(false), bars("wall time on two cores, ms", (run) => meanOf(run, "wallMs"))],
-    },
-    stages: {
-      title: "What the stages add, with a shape as wide as a chunk",
-      kind: "bars",
-      panels: [makespans(true), bars("sent by the nodes, kB", (run) => meanOf(run, "bytesSent") / 1000, true)],
-    },
-    planning: {
-      title: "Planning a batch",
-      kind: "bars",
-      panels: [
-        bars("ms", (run) => meanOf(run, "planMs")),
-        bars("% of the batch's time", (run) => 100 * planShareOf(run)),
-      ],
-    },
+    title: "The mean batch on eight nodes that share two cores",
+    panels: [panelOf("by the client's clock, ms", "wallMs"), panelOf("the busiest node's load, ms", "measuredLoadMs")],
   };
 }

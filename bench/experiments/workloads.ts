@@ -8,7 +8,7 @@ import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { SEED } from "../harness/data.ts";
 
-/** An array and a view of it, whose one aggregate is `cnt`. */
+/** An array and a view of it, whose first aggregate is `cnt`. */
 export interface Schema {
   /** Set if its batches keep hitting a few chunks, or its shape is as wide as a chunk. */
   readonly kind?: "hot" | "wide";
@@ -19,9 +19,8 @@ export interface Schema {
 
 export interface Workload extends Schema {
   readonly name: string;
-  readonly patchOf?: (batch: number) => Patch;
-  /** Arrow streams: the rows before the view is made, and then each batch. */
-  data(batches: number): { base: Uint8Array; batches: Uint8Array[] };
+  /** Arrow streams: the rows before the view is made, and then each batch, by default of the workload's own size. */
+  data(batches: number, batchRows?: number): { base: Uint8Array; batches: Uint8Array[] };
 }
 
 function geoSchema(shape: string, chunk = ""): Schema {
@@ -59,6 +58,17 @@ const PTF_WIDE: Family = {
   rows: 100_000,
   batchRows: 7000,
 };
+/** As wide, with fewer pairs for each row and more to send for it. On a slow link, its bytes outweigh its joins. */
+const PTF_STATS: Family = {
+  ...PTF_WIDE,
+  ...ptfSchema(
+    "L2(500)",
+    14,
+    ",14",
+    ",1000",
+    ", AVG(b.mag) AS mean, STDDEV(b.mag) AS scatter, MIN(b.mag) AS low, MAX(b.mag) AS high",
+  ),
+};
 /** These have large chunks, and all their batches land on `HOT_PATCH`. */
 const GEO_HOT: Family = { ...GEO, ...geoSchema("L2(100)", ",2000"), kind: "hot", batchRows: 2000 };
 const PTF_HOT: Family = { ...PTF, ...ptfSchema("L2(300)", 200, ",1000", ",25000"), kind: "hot", batchRows: 3000 };
@@ -68,12 +78,11 @@ export function generated(name: string, family: Family, patchOf: (batch: number)
   return {
     ...family,
     name,
-    patchOf,
-    data(batches) {
+    data(batches, batchRows = family.batchRows) {
       const dataset = family.dataset(SEED);
       const next = (rows: number, patch: Patch): Uint8Array => toArrowStream(dataset.fields, dataset.next(rows, patch));
       const base = next(family.rows, EVERYWHERE);
-      return { base, batches: upTo(batches).map((batch) => next(family.batchRows, patchOf(batch))) };
+      return { base, batches: upTo(batches).map((batch) => next(batchRows, patchOf(batch))) };
     },
   };
 }
@@ -101,16 +110,8 @@ export const GENERATED: readonly Workload[] = [
   ...sequencesOf("PTF-wide", PTF_WIDE, ["correlated", "periodic"]),
 ];
 
-const STATISTICS = ", AVG(b.mag) AS mean, STDDEV(b.mag) AS scatter, MIN(b.mag) AS brightest, MAX(b.mag) AS faintest";
-/** As PTF-wide, with more to send for each row. On a slow link, its bytes then outweigh its joins. */
-const PTF_STATISTICS: Family = {
-  ...PTF_WIDE,
-  ...ptfSchema(
-    process.env.SH ?? "L2(500)",
-    +(process.env.TM ?? 50),
-    process.env.TC ?? ",56",
-    process.env.CH ?? ",1000",
-    STATISTICS,
-  ),
-};
-export const LINKED = sequencesOf("PTF-stats", PTF_STATISTICS, ["correlated", "periodic"]);
+export const WITH_STATS = sequencesOf("PTF-stats", PTF_STATS, ["correlated", "periodic"]);
+
+export function withBatchesOf(rows: number, workload: Workload): Workload {
+  return { ...workload, data: (batches) => workload.data(batches, rows) };
+}

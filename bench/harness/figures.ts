@@ -4,7 +4,7 @@ import { type Config, compile, type TopLevelSpec } from "vega-lite";
 
 export interface Panel {
   readonly title: string;
-  /** The labels go under the points of the lines, or beside the groups of bars. */
+  /** The labels go beside the groups of bars. */
   readonly labels: readonly string[];
   /** Each has a value for each label. */
   readonly series: readonly { readonly name: string; readonly values: readonly number[] }[];
@@ -12,7 +12,6 @@ export interface Panel {
 
 export interface Figure {
   readonly title: string;
-  readonly kind: "lines" | "bars";
   readonly panels: readonly Panel[];
 }
 
@@ -52,32 +51,18 @@ export async function render(spec: TopLevelSpec & { title: string }): Promise<st
 }
 
 /** The panels side by side, each with its own scale of values, under one legend. */
-export function svgOf({ title, kind, panels }: Figure): Promise<string> {
+export function svgOf({ title, panels }: Figure): Promise<string> {
   const values = panels.flatMap(({ title: panel, labels, series }) =>
     series.flatMap(({ name, values }) => values.map((value, i) => ({ panel, name, label: labels[i], value }))),
   );
   const columns = Math.min(MOST_COLUMNS, panels.length);
   const inOrder = <F extends string>(field: F) => ({ field, type: "nominal", sort: null }) as const;
   const [label, name, value] = [inOrder("label"), inOrder("name"), { field: "value", type: "quantitative" } as const];
-  const common = {
+  return render({
     title,
     data: { values },
     columns,
     facet: { ...inOrder("panel"), sort: panels.map((panel) => panel.title) },
-  };
-  if (kind === "lines") {
-    const width = WIDTH / columns - 55;
-    const x = { ...label, scale: { padding: 0 }, axis: { labelAngle: 0, labelOverlap: true, labelSeparation: 8 } };
-    return render({
-      ...common,
-      spec: { width, height: 0.6 * width, mark: "line", encoding: { x, y: value, color: name } },
-      resolve: { scale: { x: "independent", y: "independent" } },
-      bounds: "flush",
-      spacing: { column: 55, row: 50 },
-    });
-  }
-  return render({
-    ...common,
     spec: {
       width: (WIDTH - 180) / columns - 40,
       height: { step: 11 },

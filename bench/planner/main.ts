@@ -9,14 +9,14 @@ import type loadHighs from "highs";
 import { print } from "../../cli/terminal.ts";
 import { OBJECTIVE, programOf } from "../../coordinator/planner/program.ts";
 import { upTo } from "../../shared/base/collections.ts";
-import { type Findings, inPercent, MACHINE, printFindings, target } from "../harness/report.ts";
+import { expectAtMost, type Findings, inPercent, MACHINE, printFindings, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timedEach } from "../harness/timing.ts";
 import { heuristicMs, type Problem, problemOf } from "./problems.ts";
 
 const NODES = 64;
 const MOST_MS = 1000;
-const MOST_MEDIAN_GAP = 0.1;
+const [MOST_MEDIAN_GAP, MOST_GAP] = [0.03, 0.1];
 const SOLVING = { time_limit: 10, mip_rel_gap: 0.005 };
 
 type Highs = Awaited<ReturnType<typeof loadHighs.default>>;
@@ -52,7 +52,7 @@ async function speed(): Promise<Findings> {
     speeds.push([problems[0].pairs.length, median(times)]);
   }
   target(speeds[speeds.length - 1][1] < MOST_MS, `planning 100,000 pairs takes over ${MOST_MS} ms`);
-  return { title: `stages 1 and 2 for ${NODES} nodes; the median of 3`, columns: ["chunk pairs", "ms"], rows: speeds };
+  return { title: `planning for ${NODES} nodes; the median of 3`, columns: ["chunk pairs", "ms"], rows: speeds };
 }
 
 function againstOptimum(highs: Highs): Findings {
@@ -71,7 +71,9 @@ function againstOptimum(highs: Highs): Findings {
     const { pairs } = problemOf(0, width, height, nodes);
     return [pairs.length, nodes, own.length, inPercent(median(own)), inPercent(Math.max(...own))];
   });
-  target(median(gaps) <= MOST_MEDIAN_GAP, "the heuristic is too far from the optimum");
+  expectAtMost(inPercent(median(gaps)), inPercent(MOST_MEDIAN_GAP), "the median gap to the optimum, in percent");
+  expectAtMost(inPercent(Math.max(...gaps)), inPercent(MOST_GAP), "the worst gap to the optimum, in percent");
+  print(`the median gap to the optimum, over all instances: ${inPercent(median(gaps))}%`);
   const title = `against the optimum, on those of 10 instances that HiGHS solves in ${SOLVING.time_limit} s`;
   return { title, columns: ["chunk pairs", "nodes", "solved", "median gap, %", "worst gap, %"], rows };
 }

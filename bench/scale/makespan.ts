@@ -4,11 +4,15 @@ import { runOnCluster } from "../workloads/arrayview.ts";
 import { type Options, workloadsNamed } from "./options.ts";
 
 const FEW_NODES = 2;
+const BATCH_ROWS = 100_000;
+/** So many double the array. */
+const MOST_BATCHES = 20;
 /** The share of the ideal speed-up that must be reached. Eight nodes must be 3 times as fast as two. */
 const LEAST_SHARE = 0.75;
 
 /** The nodes share one machine's cores, so a batch's makespan is taken to be its busiest node's measured load. */
-export async function makespan({ workloads, nodes, ...size }: Options): Promise<Findings> {
+export async function makespan({ workloads, nodes, ...given }: Options): Promise<Findings> {
+  const size = { ...given, batchRows: BATCH_ROWS, batches: Math.min(given.batches, MOST_BATCHES) };
   const lines = [];
   for (const workload of workloadsNamed(workloads)) {
     const input = await workload.input(size);

@@ -31,7 +31,7 @@ export const GEO_SUITE: Suite = {
     "L1(1)": ["LINF(1)"],
     "LINF(2)": ["LINF(2)", "LINF(1)"],
     "L2(10)": ["L2(10)", "L2(12)"],
-    "L2(30)": ["L2(31)", "L2(28)", "LINF(30)", "L2(10)"],
+    "L2(30)": ["L2(31)", "L2(29)", "L2(28)", "LINF(30)", "L2(10)"],
   },
 };
 
@@ -42,6 +42,7 @@ export const SKY_SUITE: Suite = {
   shapes: {
     "SPHERE(1.5 arcsec)": ["SPHERE(1.5 arcsec)", "SPHERE(2 arcsec)"],
     "SPHERE(4 arcmin)": ["SPHERE(4.1 arcmin)", "SPHERE(1 arcmin)"],
+    "SPHERE(6 arcmin)": ["SPHERE(6.15 arcmin)"],
   },
 };
 

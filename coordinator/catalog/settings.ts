@@ -27,7 +27,7 @@ export function perMs(price: number): number {
 
 /** Every setting, with the values that it takes and its default. */
 export const SETTINGS = z.object({
-  "maintenance.strategy": z.enum(["static", "differential", "reassign"]).default("reassign"),
+  "maintenance.strategy": z.enum(["static", "differential", "views", "reassign"]).default("reassign"),
   "maintenance.placement": z.enum(["hash", "range"]).default("hash"),
   "maintenance.window": wholeNumber(0, 100).default(5),
   "maintenance.lambda": SHARE.default(0.5),

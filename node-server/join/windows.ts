@@ -175,10 +175,11 @@ function commonReach(longitude: Longitude, latitudes: Float64Array, rows: Int32A
 
 /** How near to the equator, and how far from it, the rows lie. */
 function spanOf(latitudes: Float64Array, rows: Int32Array): [lowest: number, highest: number] {
-  let [lowest, highest] = [90, 0];
+  // V8 compiles a long loop while it runs, and gives that code up each time if anything is built after the loop.
+  const span: [number, number] = [90, 0];
   for (let i = 0; i < rows.length; i++) {
-    lowest = Math.min(lowest, Math.abs(latitudes[rows[i]]));
-    highest = Math.max(highest, Math.abs(latitudes[rows[i]]));
+    span[0] = Math.min(span[0], Math.abs(latitudes[rows[i]]));
+    span[1] = Math.max(span[1], Math.abs(latitudes[rows[i]]));
   }
-  return [lowest, highest];
+  return span;
 }

@@ -12,17 +12,19 @@ import { rowsOf, storageIn } from "./storage.ts";
 export function planRound(round: Round): void {
   const { settings, context } = round.transaction.snapshot;
   const strategy = settings["maintenance.strategy"];
-  const reassigning = strategy === "reassign" && round.mayMove;
+  const movesArrays = strategy === "reassign" && round.mayMove;
+  const movesViews = movesArrays || (strategy === "views" && round.mayMove);
   const load = new ClusterLoad(context.calibration.costs(round.transaction.job.hosts));
   const targets = round.joins.flatMap((join) => [...join.targets.values()]);
   if (strategy !== "static") dividePairs(round.joins, load.costs);
-  if (!reassigning) placeNewChunks(round);
+  if (!movesArrays) placeNewChunks(round);
   startAtTheirChunks(targets);
 
-  const bundles = bundlesOf(round, reassigning ? targets : undefined);
+  const movable = movesViews ? targets : [];
+  const bundles = bundlesOf(round, movable, movesArrays);
   startPlan(bundles, targets, load);
-  if (strategy !== "static") improvePlan({ bundles, targets: reassigning ? targets : [] }, load);
-  if (!reassigning) return;
+  if (strategy !== "static") improvePlan({ bundles, targets: movable }, load);
+  if (!movesArrays) return;
   reassignArrayChunks(round, bundles, targets);
   placeNewChunks(round);
   startAtTheirChunks(targets);
@@ -42,10 +44,10 @@ function placeNewChunks({ slots, transaction }: Round): void {
 }
 
 /** A batch's rows go to the chunks that they search. Otherwise the probing chunk is the larger operand, and stays. */
-function bundlesOf(round: Round, movable: readonly ViewTarget[] | undefined): SlotBundle[] {
+function bundlesOf(round: Round, movable: readonly ViewTarget[], movesArrays: boolean): SlotBundle[] {
   const { isBatch, joins } = round;
   const pairsBySlot = groupBy(round.pairs, (pair) => (isBatch ? pair.stored : pair.probe));
-  const targetsBySlot = groupBy(movable ?? [], ({ slot }) => slot);
+  const targetsBySlot = groupBy(movable, ({ slot }) => slot);
   const storageOf = storageIn(round);
   // Only a view chunk's home knows which of its rows are stale.
   const pinned = joins.some(({ probing }) => probing === "stale");
@@ -54,7 +56,14 @@ function bundlesOf(round: Round, movable: readonly ViewTarget[] | undefined): Sl
       const own = targetsBySlot.get(slot) ?? [];
       const node = (pinned ? joins[0].targets.get(slot) : own.at(0))?.home ?? slot.home;
       const targets = own.filter(({ home }) => home === node);
-      return { slot, pairs: pairsBySlot.get(slot) ?? [], targets, node, pinned, storage: movable && storageOf(slot) };
+      return {
+        slot,
+        pairs: pairsBySlot.get(slot) ?? [],
+        targets,
+        node,
+        pinned,
+        storage: movesArrays ? storageOf(slot) : undefined,
+      };
     }),
   );
 }

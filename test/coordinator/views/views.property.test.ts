@@ -195,7 +195,7 @@ function isTooLarge(relation) {
 }
 
 function randomSettings(dice) {
-  return `SET maintenance.strategy = '${dice.pick(["static", "differential", "reassign", "reassign"])}';
+  return `SET maintenance.strategy = '${dice.pick(["static", "differential", "views", "reassign", "reassign"])}';
     SET maintenance.placement = '${dice.pick(["hash", "range"])}';
     SET maintenance.lambda = ${dice.pick([0, 0.5, 1])}; SET maintenance.window = ${dice.pick([0, 2, 5])};
     SET chunk.max_rows = ${dice.pick([4, 12, 40, 1000])}; SET batch.slice_rows = ${dice.pick([15, 1000, 1000])}`;

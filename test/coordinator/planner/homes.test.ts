@@ -86,8 +86,8 @@ test("a node that outgrows its share gives up chunks, though its load does not a
 test("once a round's own cost is known, batches that take less stay where their chunks are", async () => {
   const movesWith = async (cpuPerRound) => {
     const { costs } = Calibration.prototype;
-    const spy = vi.spyOn(Calibration.prototype, "costs").mockImplementation(function (nodes) {
-      return { ...costs.call(this, nodes), cpuPerRound };
+    const spy = vi.spyOn(Calibration.prototype, "costs").mockImplementation(function (hosts) {
+      return { ...costs.call(this, hosts), cpuPerRound };
     });
     return sum((await run(2, () => 20, 500).finally(() => spy.mockRestore())).moves);
   };

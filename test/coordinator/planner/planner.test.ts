@@ -3,10 +3,11 @@ import { describe, expect, test } from "vitest";
 import { heuristicMs, problemOf } from "../../../bench/planner/problems.ts";
 import { NO_NODE } from "../../../coordinator/catalog/model.ts";
 import { assignArrayChunks } from "../../../coordinator/planner/assign-array-chunks.ts";
-import { assignJoins } from "../../../coordinator/planner/assign-joins.ts";
 import { assignViewChunks } from "../../../coordinator/planner/assign-view-chunks.ts";
 import { Calibration, noAmounts } from "../../../coordinator/planner/calibration.ts";
-import { ClusterLoad } from "../../../coordinator/planner/load.ts";
+import { improvePlan } from "../../../coordinator/planner/improve.ts";
+import { LinkRates } from "../../../coordinator/planner/link-rates.ts";
+import { ClusterLoad, expectedPeak } from "../../../coordinator/planner/load.ts";
 import { WHOLE } from "../../../coordinator/planner/model.ts";
 import { moveTarget, startPlan } from "../../../coordinator/planner/moves.ts";
 import { OBJECTIVE, programOf } from "../../../coordinator/planner/program.ts";
@@ -17,14 +18,18 @@ import { Dice } from "../../support/dice.ts";
 
 const [X, Y, Z] = [0, 1, 2];
 const COSTS = {
-  networkPerByte: 4,
+  networkPerByte: [4, 4, 4],
   cpuPerByte: 0,
   cpuPerJoinUnit: 1,
   cpuPerTask: 0,
   cpuPerMergedByte: 2,
   cpuPerRound: 0,
+  cpuPerExchange: 0,
+  error: 0,
+  crowding: [0, 0, 0],
   slowness: [1, 1, 1],
 };
+const ownHosts = (count) => new Array(count).fill(undefined);
 const needOf = (home, whole, bytes = WHOLE) => ({
   cargo: { home, holders: [], traffic: new Traffic(() => whole) },
   bytes,
@@ -92,13 +97,13 @@ test("stage 3 moves no chunk to a node that is full", () => {
 
 describe("stage 1", () => {
   /** Plans the joins of one chunk on X, each of which needs `excerpt` of its `bytes`. */
-  function plan(works, { bytes, excerpt, slowness = [1, 1] }) {
+  function plan(works, { bytes, excerpt, slowness = [1, 1], ...costs }) {
     const needs = [needOf(X, bytes, excerpt)];
     const pairs = works.map((work) => ({ needs, work, results: [], node: NO_NODE }));
-    const load = new ClusterLoad({ ...COSTS, slowness });
+    const load = new ClusterLoad({ ...COSTS, slowness, ...costs });
     const bundles = [{ pairs, targets: [], node: X, pinned: false }];
     startPlan(bundles, [], load);
-    assignJoins(bundles, load);
+    improvePlan({ bundles, targets: [] }, load);
     return { cpu: load.cpu, sent: load.sent, moved: pairs.filter(({ node }) => node === Y).length };
   }
 
@@ -114,6 +119,24 @@ describe("stage 1", () => {
   test("gives a slow node less", () => {
     const moved = [1, 3].map((slow) => plan(new Array(24).fill(100), { bytes: 1, slowness: [1, slow] }).moved);
     expect(moved).toEqual([12, 6]);
+  });
+
+  test("leaves joins at home when the gain is within the error of predictions", () => {
+    const moved = [0.02, 0.2].map((error) => plan([100, 10], { bytes: 0, error }).moved);
+    expect(moved).toEqual([1, 0]);
+  });
+
+  test("takes in another node only if that repays its fixed costs, which weigh more on shared cores", () => {
+    const movedWith = (crowding) => plan([50, 50], { bytes: 0, cpuPerRound: 60, crowding: [crowding, crowding] }).moved;
+    expect([0, 1].map(movedWith)).toEqual([1, 0]);
+  });
+
+  test("sends nothing over a link that is too slow", () => {
+    expect([4, 400].map((own) => plan([100, 100], { bytes: 1, networkPerByte: [4, own] }).moved)).toEqual([1, 0]);
+  });
+
+  test("swaps pairs that no single move would improve", () => {
+    expect(plan([30, 30, 20, 20, 20], { bytes: 0 }).cpu).toEqual([60, 60]);
   });
 
   test("leaves joins at home when sending the chunk would cost more", () => {
@@ -148,12 +171,13 @@ test("calibration finds the rates, and the node that is slow", () => {
     cpuMs: slowness * (3 + work * 4e-5 + bytes * 1e-5),
     bytesSent: 0,
     tasks: 0,
+    messages: 0,
     bytesReceived: bytes,
     spent: { join: { ms: slowness * work * 4e-5, amount: work }, merge: none, lookup: none, rewrite: none },
   });
   for (let batch = 0; batch < 30; batch++)
     calibration.learn([1, 1, 2].map((slowness) => usageOf(slowness, 4e6 + 1e6 * (batch % 3), 1e6 * (batch % 5))));
-  const [first, , third] = calibration.costs(3).slowness;
+  const [first, , third] = calibration.costs(ownHosts(3)).slowness;
   expect(third / first).toBeGreaterThan(1.8);
   const predicted = calibration.cpuMs(2, { ...noAmounts(), join: 1e7, bytesReceived: 5e6 });
   expect(predicted / usageOf(2, 1e7, 5e6).cpuMs).toBeCloseTo(1, 1);
@@ -161,22 +185,63 @@ test("calibration finds the rates, and the node that is slow", () => {
 
 test("the makespan of equally busy nodes is expected to be above their load, by as much as their times scatter", () => {
   const calibration = new Calibration();
-  expect(calibration.makespanMs([50, 50, 50, 50])).toBe(50);
   const dice = new Dice(1);
   const none = { ms: 0, amount: 0 };
   const makespans = dice.times(200, () => {
     const usages = dice.times(8, () => {
       const ms = 100 * (0.6 + 0.8 * dice.random());
       const spent = { join: { ms, amount: 1e7 }, merge: none, lookup: none, rewrite: none };
-      return { cpuMs: ms, tasks: 0, bytesSent: 0, bytesReceived: 0, spent };
+      return { cpuMs: ms, tasks: 0, messages: 0, bytesSent: 0, bytesReceived: 0, spent };
     });
     calibration.learn(usages);
     return Math.max(...usages.map(({ cpuMs }) => cpuMs));
   });
   const usual = makespans.reduce((sum, ms) => sum + ms) / makespans.length;
-  expect(Math.abs(calibration.makespanMs(new Array(8).fill(100)) / usual - 1)).toBeLessThan(0.15);
-  expect(calibration.makespanMs([100, 5, 5])).toBeCloseTo(100, 1);
-  expect(calibration.costs(8).slowness).toEqual(new Array(8).fill(1));
+  expect(Math.abs(expectedPeak(new Array(8).fill(100), calibration.error) / usual - 1)).toBeLessThan(0.15);
+  expect(expectedPeak([100, 5, 5], calibration.error)).toBeCloseTo(100, 1);
+  expect(calibration.costs(ownHosts(8)).slowness).toEqual(new Array(8).fill(1));
+});
+
+test("nodes crowd each other only where they outnumber their host's cores", () => {
+  const crowdingOf = (...names) => new Calibration().costs(names.map((name) => ({ name, cores: 2 }))).crowding;
+  expect([crowdingOf("a", "a"), crowdingOf("a", "a", "a"), crowdingOf("a", "a", "a", "b")]).toEqual([
+    [0, 0],
+    [1, 1, 1],
+    [0.5, 0.5, 0.5, 0],
+  ]);
+});
+
+describe("a link's rate", () => {
+  /** What the first of two nodes is taken to have after each batch, in which it takes so long to send 500 kB. */
+  function megabitsAfter(times, peerBusyMs) {
+    const links = new LinkRates();
+    return times.map((ms) => {
+      links.learn([{ busyMs: 5, transfer: { bytes: 500_000, ms, idleMs: ms - 1 } }, { busyMs: peerBusyMs }]);
+      return Math.round(8 / (1000 * links.msPerByte(0)));
+    });
+  }
+
+  test("follows a link that gets slower, and then faster", () => {
+    expect(megabitsAfter([200, 200, 400, 400, 10, 10], 20)).toEqual([1000, 20, 20, 10, 10, 400]);
+  });
+
+  test("is not lowered by one stall, or by waiting for a busy peer", () => {
+    expect([...megabitsAfter([2, 900, 2, 2], 20), ...megabitsAfter([200, 200, 200], 300)]).toEqual(
+      new Array(7).fill(1000),
+    );
+  });
+});
+
+test("scattered chunks gather in a few stretches where bytes are dear", () => {
+  const { bundles, targets, costs } = problemOf(1, 24, 1, 3);
+  const load = new ClusterLoad({ ...costs, error: 0.15, networkPerByte: [4e-7, 4e-7, 4e-7] });
+  // The window has used these chunks so often that moving one is all but free.
+  for (const { needs } of targets) for (const { cargo } of needs.slice(0, 2)) cargo.traffic = new Traffic(() => 1);
+  const borders = () => bundles.filter(({ node }, i) => i > 0 && node !== bundles[i - 1].node).length;
+  expect(borders()).toBeGreaterThan(10);
+  startPlan(bundles, targets, load);
+  improvePlan({ bundles, targets }, load);
+  expect(borders()).toBeLessThan(5);
 });
 
 test("a transfer is cheaper the more the window used the chunk, unless λ is 1", () => {

@@ -94,9 +94,9 @@ export class Calibration {
   /** `usages` are by node. */
   learn(usages: readonly Usage[]): void {
     this.links.learn(usages);
-    // Some systems count processor time in steps that are longer than a small batch.
-    if (usages.every(({ cpuMs }) => cpuMs === 0)) return;
     const busy = [...usages.entries()].filter(([, { spent }]) => ACTIVITIES.some((each) => spent[each].amount > 0));
+    // Some systems count processor time in steps that are longer than a small batch.
+    if (busy.every(([, { cpuMs }]) => cpuMs === 0)) return;
     for (const [activity, total] of this.totals) {
       const amount = sumOf(usages, ({ spent }) => spent[activity].amount);
       if (amount === 0) continue;

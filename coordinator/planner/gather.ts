@@ -13,11 +13,13 @@ import { moveBundle, moveToBest } from "./moves.ts";
 export function cutAlongCurve(bundles: readonly Bundle[], load: ClusterLoad): void {
   const seconds = bundles.map((bundle) => secondsOf(bundle, load.costs));
   const total = sumOf(seconds, (each) => each);
+  if (total === 0) return;
   const count = Math.min(load.nodeCount, Math.ceil(total / load.levelWith(0)) + 1);
   let done = 0;
-  const stretches = groupBy(bundles.keys(), (i) =>
-    Math.floor((count * ((done += seconds[i]) - seconds[i] / 2)) / total),
-  );
+  const stretches = groupBy(bundles.keys(), (i) => {
+    const middle = (done += seconds[i]) - seconds[i] / 2;
+    return Math.min(count - 1, Math.floor((count * middle) / total));
+  });
   const claims = [...stretches.values()].flatMap((stretch) =>
     upTo(load.nodeCount).map((node) => {
       const held = sumOf(stretch, (i) => (bundles[i].node === node ? seconds[i] : 0));

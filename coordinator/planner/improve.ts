@@ -28,7 +28,7 @@ export function improvePlan({ bundles: all, targets }: Plan, load: ClusterLoad):
       for (const target of bundle.targets) target.isSettled = bundle.node !== starts[i];
   };
   const planning = SECONDS_PER_STEP * STEPS_PER_PAIR * sumOf(bundles, ({ pairs }) => pairs.length);
-  /** Keeps what `change` does if that gains enough. It is told the cost that it must get below. */
+  /** Keeps what `change` does if that gains enough. It is told the cost to get below, and returns whether its plan is allowed. */
   const attempt = (mostGain: number, change: (goal: number, margin: number) => boolean): void => {
     const margin = error * (load.peak + cpuPerRound);
     if (mostGain <= margin + planning) return;

@@ -14,6 +14,8 @@ import { movePair, moveTarget, remember } from "./moves.ts";
 
 /** What one of `ClusterLoad.steps` takes the coordinator. Time is counted so, and no plan depends on a clock. */
 export const SECONDS_PER_STEP = 7e-8;
+/** So many nodes' loads, or pairs' places, are read in the time of one step. */
+const READS_PER_STEP = 4;
 /** The shares of the peak that the search may take at first, and at most. */
 const [FIRST_SHARE, MOST_SHARE] = [0.04, 0.08];
 /** With fewer steps than this for each pair, it would find nothing. With more, it finds no more. */
@@ -35,12 +37,14 @@ export function searchLocally(plan: Plan, load: ClusterLoad): void {
   if (stepsWith(0) <= LEAST_STEPS_PER_PAIR * moves.pairCount) return;
   let cost = firstCost;
   let best = { cost, restore: remember(plan, load) };
-  for (let left = 1; left > 0; left = 1 - (++load.steps - start) / stepsWith(firstCost - best.cost)) {
+  for (let left = 1; left > 0; left = 1 - (load.steps - start) / stepsWith(firstCost - best.cost)) {
     moves.make();
     const tried = load.cost;
     if (tried <= cost * (1 + MOST_WORSE * left * moves.random())) cost = tried;
     else moves.undo();
-    if (cost < best.cost) best = { cost, restore: remember(plan, load) };
+    const isBest = cost < best.cost;
+    if (isBest) best = { cost, restore: remember(plan, load) };
+    load.steps += (load.nodeCount + (isBest ? moves.pairCount : 0)) / READS_PER_STEP;
   }
   best.restore();
 }

@@ -46,7 +46,7 @@ export interface Uniqueness {
   /** The columns of a row's identity, which begin with the dimensions. */
   readonly columns: readonly number[];
   /** Fails the batch, given some of the identities that are stored already. */
-  refuse(taken: Table): void;
+  refuse(taken: Table): never;
 }
 
 /** A slice's net effect on one array: rows of weight +1, and rows of weight −1. */

@@ -65,11 +65,13 @@ export class PairLister {
         if (!isFirst || !this.takesPart(other, otherSide(side))) return;
         // Changes on the side that does not lead meet only the rows that were there before.
         const bounds = side === join.join.lead ? other.bounds : round.keptBoundsOf(other);
-        if (!bounds || (bounds !== other.bounds && !reaches.some((each) => overlaps(each, bounds)))) return;
+        const reach =
+          bounds === other.bounds ? reaches[index] : bounds && reaches.find((each) => overlaps(each, bounds));
+        if (!bounds || !reach) return;
         const isSearchable = chunkDelta && !chunkDelta.held && other.id !== chunk.id;
         const border = isSearchable ? this.borderOf(chunkDelta, other.id, bounds) : undefined;
         if (border?.rows !== 0)
-          join.pairs.push(this.pairOf(probe, round.slotOf(others, other), bounds, border, reaches, reaches[index]));
+          join.pairs.push(this.pairOf(probe, round.slotOf(others, other), bounds, border, reaches, reach));
       });
     }
   }

@@ -48,10 +48,11 @@ export async function runRound(round: Round, merges?: ReadonlyMap<number, MergeR
   job.trace.fork([...round.pairs.map(({ work }) => work), ...storedRows]);
   const joining = job.callSealing("join", byNode, (nodeWork) => nodeWork.toRequest());
   if (round.isBatch) job.expectBusy(expectedMs().map((ms, node) => ms - beforeMs[node]));
+  // This comes before the replies, which say what the nodes have dropped again.
+  noteReplicas(round, byNode);
   const replies = await joining;
   const taken = replies.flatMap((reply) => (reply.taken ? decodeTable(reply.taken) : []));
-  if (taken.length > 0) round.uniqueDelta?.unique?.refuse(concatTables(taken));
-  noteReplicas(round, byNode);
+  if (taken.length > 0) must(round.uniqueDelta?.unique, "a delta's identities").refuse(concatTables(taken));
   const counted = sizesIn([...byNode.values()], replies);
   for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {
     const size = must(counted.get(slot), "a join's size");

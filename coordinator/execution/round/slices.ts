@@ -25,7 +25,8 @@ export function* slicesOf(deltas: readonly Delta[], snapshot: Snapshot): Generat
   if (sumOf(deltas, (delta) => stepsFor(delta, delta.inserted) + stepsFor(delta, delta.removed?.table)) <= 1)
     return yield deltas;
 
-  for (const delta of deltas) {
+  // A key that is taken is refused before any view has worked on its row.
+  for (const delta of deltas.toSorted((a, b) => Number("unique" in b) - Number("unique" in a))) {
     const { chunks, inserted, removed } = delta;
     if (removed) {
       for (const rows of cut(rowsByChunkOf(removed).values(), stepsFor(delta, removed.table)))

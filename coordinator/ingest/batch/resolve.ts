@@ -8,6 +8,7 @@
  */
 
 import { upTo } from "../../../shared/base/collections.ts";
+import { fail } from "../../../shared/base/errors.ts";
 import { unpacked } from "../../../shared/data/columns/deferred.ts";
 import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
@@ -67,8 +68,10 @@ export async function resolve(
     const deltas = deltasOf(table);
     const holder = deltas[deltas.length - 1];
     const columns = directory ? upTo(1 + identityColumns(schema).length) : identityColumns(schema);
-    const refuseFirst = (taken: Table): void =>
+    const refuseFirst = (taken: Table): never => {
       refuse(firstAmong(pickColumns(holder.inserted, columns), taken), undefined);
+      return fail("internal", "a row whose identity is taken was not refused");
+    };
     transaction.profile.stopwatch.lap("lookup");
     return deltas.with(-1, { ...holder, unique: { columns, refuse: refuseFirst } });
   }

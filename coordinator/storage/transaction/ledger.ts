@@ -31,8 +31,10 @@ export class Ledger {
   expectTransfer(from: number, to: number, bytes: number): void {
     if (from === to) return;
     const way = (from + 1) * (this.expected.length + 1) + to + 1;
-    if (bytes > 0 && !this.ways.has(way) && this.ways.add(way))
+    if (bytes > 0 && !this.ways.has(way)) {
+      this.ways.add(way);
       for (const node of [from, to]) if (node !== NO_NODE) this.expected[node].messages += MESSAGES_PER_EXCHANGE;
+    }
     if (from !== NO_NODE) this.expected[from].bytesSent += bytes;
     if (to !== NO_NODE) this.expected[to].bytesReceived += bytes;
   }

@@ -60,20 +60,27 @@ export async function deliverFrom(
 
 /** Keeps partial results for the job's next merge, or for a draft unless that has been dropped. */
 export function receive(deliveries: readonly Delivery[], isAwaited: boolean, job: Job): Promise<void> {
-  for (const delivery of deliveries) {
-    const owner = delivery.draft === undefined ? job : job.running.get(delivery.draft);
-    if (owner) entryOf(pendingOf(owner).inboxes, delivery.aggregation, () => new Inbox()).add(delivery, owner);
-  }
   const pending = pendingOf(job);
-  if (isAwaited && ++pending.sendersDone === 0) pending.onSendersDone?.();
+  try {
+    for (const delivery of deliveries) {
+      const owner = delivery.draft === undefined ? job : job.running.get(delivery.draft);
+      if (owner) entryOf(pendingOf(owner).inboxes, delivery.aggregation, () => new Inbox()).add(delivery, owner);
+    }
+  } catch (error) {
+    pending.lostDelivery = { error };
+    throw error;
+  } finally {
+    if (isAwaited && ++pending.sendersDone === 0) pending.onSendersDone?.();
+  }
   return job.makeRoom();
 }
 
 /** Waits until so many nodes have sent the last deliveries of a round, some of which may have come already. */
 export async function lastDeliveries(senders: number, job: Job): Promise<void> {
   const pending = pendingOf(job);
-  if ((pending.sendersDone -= senders) >= 0) return;
-  await job.whileAlive(new Promise<void>((resolve) => job.onAbort((pending.onSendersDone = resolve))));
+  if ((pending.sendersDone -= senders) < 0)
+    await job.whileAlive(new Promise<void>((resolve) => job.onAbort((pending.onSendersDone = resolve))));
+  if (pending.lostDelivery) throw pending.lostDelivery.error;
 }
 
 /** Takes weighted rows on their way to a stage of a view. */

@@ -19,6 +19,8 @@ class Pending {
   /** How many other nodes have sent their last deliveries, less those that the merges so far have waited for. */
   sendersDone = 0;
   onSendersDone?: () => void;
+  /** Why a delivery could not be kept. Its sender may have asked for no reply, so the merge must fail. */
+  lostDelivery?: { readonly error: unknown };
   /** Partial results that wait for the merge, by aggregation. */
   inboxes = new Map<number, Inbox>();
   /** The groups that joins have changed ahead of the merge, which counts them. */

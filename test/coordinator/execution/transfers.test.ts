@@ -8,11 +8,11 @@ const selectOf = (aggregate, shape) => `SELECT ${aggregate} AS n
   FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE ${shape} GROUP BY a.x, a.y`;
 
 /** Four chunks in a row, each on a node of its own, with two columns that no view reads. */
-async function fourChunks(options) {
+async function fourChunks(options, noteOf = () => "unread") {
   const dice = new Dice(1);
   const cluster = await TestCluster.start({ nodes: 4, ...options });
   const send = (count, width = 400) => {
-    const rows = dice.times(count, () => [dice.random() * width, dice.random() * 100, "unread", dice.int(0, 9), 0]);
+    const rows = dice.times(count, (i) => [dice.random() * width, dice.random() * 100, noteOf(i), dice.int(0, 9), 0]);
     return cluster.batch("A", ["x,y,note,used,other", ...rows].join("\n"));
   };
   await cluster.sql(`SET maintenance.strategy = 'static'; SET maintenance.placement = 'range';
@@ -52,7 +52,8 @@ test("a node is sent its own rows of a batch, and once for all views those near 
 });
 
 test("an excerpt of a stored chunk serves a batch that also deletes from it", async () => {
-  const { cluster, send, sent } = await fourChunks();
+  // Long notes make a whole chunk dearer than its excerpts.
+  const { cluster, send, sent } = await fourChunks({}, (row) => `unread ${row}`.padEnd(60, "."));
   await cluster.sql(`CREATE ARRAY VIEW V AS ${selectOf("COUNT(*)", "BOX(-60:20, -50:50)")};
     CREATE ARRAY VIEW W AS SELECT b.used, COUNT(*) AS n FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y
       WITH SHAPE L2(30) GROUP BY b.used;

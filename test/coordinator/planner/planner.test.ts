@@ -202,6 +202,17 @@ test("the makespan of equally busy nodes is expected to be above their load, by 
   expect(calibration.costs(ownHosts(8)).slowness).toEqual(new Array(8).fill(1));
 });
 
+test("a batch too short for the nodes' clocks teaches nothing", () => {
+  const calibration = new Calibration();
+  const none = { ms: 0, amount: 0 };
+  const usageOf = (cpuMs, amount) => {
+    const spent = { join: { ms: 0, amount }, merge: none, lookup: none, rewrite: none };
+    return { cpuMs, tasks: 0, messages: 0, bytesSent: 0, bytesReceived: 0, spent };
+  };
+  calibration.learn([usageOf(0, 100), usageOf(0, 100), usageOf(16, 0)]);
+  expect(calibration.costs(ownHosts(3))).toEqual(new Calibration().costs(ownHosts(3)));
+});
+
 test("nodes crowd each other only where they outnumber their host's cores", () => {
   const crowdingOf = (...names) => new Calibration().costs(names.map((name) => ({ name, cores: 2 }))).crowding;
   expect([crowdingOf("a", "a"), crowdingOf("a", "a", "a"), crowdingOf("a", "a", "a", "b")]).toEqual([

@@ -98,27 +98,29 @@ export class Journal {
   }
 }
 
-function linesOf({ searches, moves, moveCount }: RoundRecord, names: readonly string[]): string[] {
-  const more = (count: number, what: string): string[] => (count > 0 ? [`and ${count} smaller ${what}`] : []);
+function linesOf({ isRepair, searches, moves, moveCount }: RoundRecord, names: readonly string[]): string[] {
+  const more = (count: number, what: string): string[] =>
+    count > 0 ? [`and ${count} smaller ${what}${count > 1 ? "s" : ""}`] : [];
   const joins = [...searches]
     .sort(([a], [b]) => a - b)
     .flatMap(([node, { count, largest }]) => {
       const lines = [
-        ...largest.map((search) => lineOfSearch(search, names)),
-        ...more(count - largest.length, "chunks"),
+        ...largest.map((search) => lineOfSearch(search, names, isRepair)),
+        ...more(count - largest.length, "chunk"),
       ];
       return [`  ${names[node]} joined with`, ...lines.map((line) => `    ${line}`)];
     });
-  const moved = [...moves.map((move) => lineOfMove(move, names)), ...more(moveCount - moves.length, "moves")];
+  const moved = [...moves.map((move) => lineOfMove(move, names)), ...more(moveCount - moves.length, "move")];
   return [...joins, ...(moved.length > 0 ? moved : ["nothing moved"]).map((line) => `  ${line}`)];
 }
 
-function lineOfSearch(search: Search, names: readonly string[]): string {
+function lineOfSearch(search: Search, names: readonly string[], isRepair: boolean): string {
   const { name, chunk, home, isSplit, fetchedBytes, isExcerpt, node } = search;
   const what = `chunk ${chunk}${isSplit ? ", in part," : ""} for ${name}`;
   if (home === NO_NODE || home === node) return `${what}: ${home === node ? "its own" : "a new one"}`;
   const fetched = `${isExcerpt ? "an excerpt of " : ""}${size(fetchedBytes)}`;
   const how = fetchedBytes > 0 ? `it fetched ${fetched}` : "it used its cached replica";
+  if (isRepair) return `${what}: ${how}, as a group is repaired at its own home`;
   return `${what}: ${how}, as that cost less than joining on ${names[home]}`;
 }
 

@@ -36,7 +36,8 @@ export class Ring {
     if (!except?.every((other) => other === inner || factors.some((own) => isDeepStrictEqual(own, other))))
       return undefined;
     const [shape, hole] = new Neighbourhood([outer, inner]).factors.map((factor) => factor.shape);
-    if (!shape.section || !hole.section) return undefined;
+    // A window is shifted across a longitude's seam together with its hole, which a flat shape does not have there.
+    if (!shape.section || !hole.section || (shape.longitudeReach && !hole.longitudeReach)) return undefined;
     const [axis, other] = [x, y].map(({ dimension }) => outer.dimensions[1].indexOf(dimension[1]));
     const { outline, extent } = hole;
     const isOutlined =

@@ -152,3 +152,19 @@ test.each(RINGS.flatMap((names) => seeds(names[0] === "SPHERE" ? 12 : 4).map((se
     if (own.size > 0 && own.centre[1] < 60) expect(mostDone()).toBeGreaterThan(0);
   },
 );
+
+test.each(["L2", "BOX"].flatMap((flat) => seeds(3).map((seed) => [flat, seed])))(
+  "a sphere and %s leave each other out rightly at the longitude's seam (seed %i)",
+  (flat, seed) => {
+    const dice = new Dice(seed);
+    const seam = dice.pick([180, 360]);
+    const point = () => [((seam + 2 * dice.random() - 1 + (360 - seam)) % 360) - (360 - seam), dice.random()];
+    const tables = [0, 1].map(() => tableOf(dice.times(400, point)));
+    const shapes = [factorsOf("SPHERE", [[0.4]]), factorsOf(flat, scaled(flat, { size: 0.4 }, 1).values)];
+    for (const [factors, except] of [shapes, shapes.toReversed()]) {
+      const inHole = new Set(pairsIn(except, tables));
+      const expected = pairsIn(factors, tables).filter((pair) => !inHole.has(pair));
+      expectFromBothSides({ factors, except }, tables, expected);
+    }
+  },
+);

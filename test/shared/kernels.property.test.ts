@@ -61,7 +61,7 @@ test("rows at one position are searched for once, however they come and go", asy
   const lines = (from, to) => Array.from({ length: to - from }, (_, i) => `${from + i},${from + i},3,4`).join("\n");
   let pairs = 0;
   cluster.network.onSend = ({ body }) => {
-    for (const join of Array.isArray(body) ? body : []) for (const count of join?.pairs ?? []) pairs += count;
+    for (const join of body?.sizes ?? []) for (const count of join.pairs) pairs += count;
   };
   await cluster.sql("CREATE ARRAY A <id:int, v:int> [x:double; y:double] KEY (id)");
   await cluster.batch("A", `id,v,x,y\n${lines(0, 3000)}\n-1,-1,3,4.5\n-2,-2,9,9`);

@@ -12,7 +12,7 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/index.ts";
 import { distinct, isOverfull, isTogether, neighboursOf, secondsOf } from "./bundles.ts";
-import type { ClusterLoad } from "./load.ts";
+import { type ClusterLoad, SECONDS_PER_STEP } from "./load.ts";
 import type { Bundle, ChunkPair } from "./model.ts";
 import { moveBundle, movePair, moveToBest } from "./moves.ts";
 
@@ -29,9 +29,12 @@ export function placeBundles(bundles: readonly Bundle[], load: ClusterLoad): voi
   for (const bundle of bundles) if (isInTheWay(bundle)) place(bundle, load);
 }
 
-/** Takes work off the nodes that have too much. */
+/** Takes work off the nodes that have too much, in sweeps, while another could gain more than the last one took. */
 export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad): void {
-  for (let sweep = 0; sweep < MOST_SWEEPS && relieve(bundles, load); sweep++);
+  for (let sweep = 0; sweep < MOST_SWEEPS; sweep++) {
+    const { steps } = load;
+    if (!relieve(bundles, load) || load.peak - load.levelWith(0) < SECONDS_PER_STEP * (load.steps - steps)) return;
+  }
 }
 
 /** Whether its chunk is one that a node with far too much of the array could give to another. */

@@ -10,8 +10,8 @@ import { assignJoins, placeBundles } from "./assign-joins.ts";
 import { assignViewChunks } from "./assign-view-chunks.ts";
 import { isOverfull } from "./bundles.ts";
 import { cutAlongCurve, gatherBundles } from "./gather.ts";
-import type { ClusterLoad } from "./load.ts";
-import { SECONDS_PER_STEP, searchLocally } from "./local-search.ts";
+import { type ClusterLoad, SECONDS_PER_STEP } from "./load.ts";
+import { searchLocally } from "./local-search.ts";
 import type { Plan } from "./model.ts";
 import { remember } from "./moves.ts";
 

@@ -2,6 +2,8 @@ import { sumOf } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/index.ts";
 import { type CostModel, joinSeconds } from "./model.ts";
 
+/** What one of `ClusterLoad.steps` takes the coordinator. Time is counted so, and no plan depends on a clock. */
+export const SECONDS_PER_STEP = 7e-8;
 /** A peak is an estimate, and the work added to lower it is certain. So that work weighs this many times the error. */
 const WEIGHT_PER_ERROR = 2;
 /** How fast a second of excess gets dearer as the excess grows, so that the highest load comes down first. */

@@ -5,15 +5,13 @@
  * The search pays its own way. It starts with a small share of the plan's peak as its time, and may also spend all that
  * it gains. It accepts a move that makes the plan slightly worse, and ends with the best plan that it saw.
  */
-import { upTo } from "../../shared/base/collections.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
 import { NO_NODE } from "../catalog/index.ts";
-import type { ClusterLoad } from "./load.ts";
+import { type ClusterLoad, SECONDS_PER_STEP } from "./load.ts";
 import type { Bundle, ChunkPair, Plan, Target } from "./model.ts";
 import { movePair, moveTarget, remember } from "./moves.ts";
 
-/** What one of `ClusterLoad.steps` takes the coordinator. Time is counted so, and no plan depends on a clock. */
-export const SECONDS_PER_STEP = 7e-8;
 /** So many nodes' loads, or pairs' places, are read in the time of one step. */
 const READS_PER_STEP = 4;
 /** The shares of the peak that the search may take at first, and at most. */
@@ -30,11 +28,12 @@ const [OF_TARGET, FROM_BUSIEST, SWAP] = [0.1, 0.8, 0.5];
 const [WITH_OTHERS, EACH_OTHER, WITH_TARGETS] = [0.7, 0.8, 0.5];
 
 export function searchLocally(plan: Plan, load: ClusterLoad): void {
-  const moves = new RandomMoves(plan, load);
+  const pairCount = sumOf(plan.bundles, ({ pairs }) => pairs.length);
   const { peak, steps: start, cost: firstCost } = load;
-  const mostSteps = Math.min(MOST_STEPS_PER_PAIR * moves.pairCount, (MOST_SHARE * peak) / SECONDS_PER_STEP);
+  const mostSteps = Math.min(MOST_STEPS_PER_PAIR * pairCount, (MOST_SHARE * peak) / SECONDS_PER_STEP);
   const stepsWith = (gain: number): number => Math.min(mostSteps, (FIRST_SHARE * peak + gain) / SECONDS_PER_STEP);
-  if (stepsWith(0) <= LEAST_STEPS_PER_PAIR * moves.pairCount) return;
+  if (stepsWith(0) <= LEAST_STEPS_PER_PAIR * pairCount) return;
+  const moves = new RandomMoves(plan, load);
   let cost = firstCost;
   let best = { cost, restore: remember(plan, load) };
   for (let left = 1; left > 0; left = 1 - (load.steps - start) / stepsWith(firstCost - best.cost)) {
@@ -44,7 +43,7 @@ export function searchLocally(plan: Plan, load: ClusterLoad): void {
     else moves.undo();
     const isBest = cost < best.cost;
     if (isBest) best = { cost, restore: remember(plan, load) };
-    load.steps += (load.nodeCount + (isBest ? moves.pairCount : 0)) / READS_PER_STEP;
+    load.steps += (load.nodeCount + (isBest ? pairCount : 0)) / READS_PER_STEP;
   }
   best.restore();
 }
@@ -64,10 +63,6 @@ class RandomMoves {
     private readonly load: ClusterLoad,
   ) {
     this.members = plan.bundles.flatMap((bundle) => bundle.pairs.map((pair) => ({ bundle, pair })));
-  }
-
-  get pairCount(): number {
-    return this.members.length;
   }
 
   make(): void {

@@ -62,7 +62,7 @@ export class Job {
   bytesSent = 0;
   bytesReceived = 0;
   messages = 0;
-  private readonly start: Pick<Usage, "cpuMs" | "busyMs">;
+  private readonly startBusyMs: number;
   private readonly sending: Transfers;
   private readonly fetching: Transfers;
   private readonly undos: (() => void)[] = [];
@@ -82,7 +82,7 @@ export class Job {
   ) {
     this.budget = workplace.memory.budget;
     this.clock = workplace.clock;
-    this.start = { cpuMs: this.cpuMs, busyMs: busyMsOf(this.clock) };
+    this.startBusyMs = busyMsOf(this.clock);
     this.sending = new Transfers(this.clock, () => this.bytesSent);
     this.fetching = new Transfers(this.clock, () => this.bytesReceived);
   }
@@ -238,8 +238,8 @@ export class Job {
     await this.written();
     this.isSealed = true;
     return {
-      cpuMs: this.cpuMs - this.start.cpuMs,
-      busyMs: busyMsOf(this.clock) - this.start.busyMs,
+      cpuMs: this.cpuMs,
+      busyMs: busyMsOf(this.clock) - this.startBusyMs,
       messages: this.messages,
       transfer: largestOf([this.sending.largest ?? [], this.fetching.largest ?? []].flat(), ({ bytes }) => bytes),
       bytesSent: this.bytesSent,

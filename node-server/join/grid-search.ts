@@ -13,8 +13,6 @@ import type { Windows } from "./windows.ts";
 const LEAST_WINDOWS = 48;
 /** In the time of one window's search, so many rows are looked up, or so many are tested against a window. */
 const [MOST_ROWS_PER_WINDOW, MOST_TESTS_PER_WINDOW] = [40, 12];
-/** What the planner is told: so many rows are looked up in the time that a sweep takes to pass one. */
-const LOOKUPS_PER_CANDIDATE = 2;
 
 /** The windows that reach a chunk meet all its runs, and share one grid for that. It is empty if none suits them. */
 const grids = new WeakMap<Windows, Int32Array>();
@@ -38,7 +36,8 @@ export function searchGrid(windows: Windows, search: Search): boolean {
       probeRows, places);
     search.hasFailedGrid = pairs < 0;
     if (pairs < 0) return false;
-    effort.candidates += pairs + Math.floor(xs.length / LOOKUPS_PER_CANDIDATE);
+    effort.searches += Math.floor(xs.length / MOST_ROWS_PER_WINDOW);
+    effort.candidates += pairs;
     if (pairs > 0) lastingly(() => handOn(search, probeRows, places, pairs));
     return true;
   });

@@ -16,8 +16,7 @@ export const BLOCKS_PER_STEP = 64;
 
 /**
  * Takes a block of candidates, which `areInOutline` if they are known to lie in the shape whose outline that is, and in
- * no hole of a ring. It may
- * reorder or overwrite them, and must be done with them when it returns.
+ * no hole of a ring. It may reorder or overwrite them, and must be done with them when it returns.
  */
 export type OnCandidates = (
   probeRows: Int32Array,

@@ -88,7 +88,7 @@ export class Estimator {
     const searches = probes * (layers.runs + across * layers.strips);
     const pairs = probes * inside * layers.rows;
     const effort = { rows: probes, searches, candidates: probes * along * inStrips, pairs };
-    return { probes, pairs, work: 1 + workIn(effort, join.join.spec.except !== undefined, join.anchored?.lanes) };
+    return { probes, pairs, work: 1 + workIn(effort, join.anchored?.lanes) };
   }
 }
 

@@ -87,11 +87,9 @@ export class PairLister {
   }
 
   private borderOf({ inserted, removed }: ChunkDelta, stored: number, bounds: Box): Border {
-    let boxes = this.surroundings.get(stored);
-    if (!boxes) {
-      boxes = this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds"));
-      this.surroundings.set(stored, boxes);
-    }
+    const boxes = entryOf(this.surroundings, stored, () =>
+      this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
+    );
     return { rows: (inserted?.countInside(boxes) ?? 0) + (removed?.countInside(boxes) ?? 0), boxes };
   }
 

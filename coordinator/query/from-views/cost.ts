@@ -23,7 +23,7 @@ const TESTED_PAIR = 5;
 /** `aggregation` is the one that takes the pairs, if any does. */
 export async function joinMs(transaction: Transaction, join: Join, aggregation?: Aggregation): Promise<number> {
   const lanes = aggregation?.kind === "anchored" ? lanesOf(aggregation) : undefined;
-  return msOf(transaction, workIn(await survey(transaction, join), join.spec.except !== undefined, lanes));
+  return msOf(transaction, workIn(await survey(transaction, join), lanes));
 }
 
 /** For copying a view's states. A grouped aggregation is taken to have far fewer groups than its join has rows. */

@@ -139,7 +139,7 @@ function startJoin({ work, into }: JoinRequest["joins"][number], operands: Opera
   const finish = (): JoinReply["sizes"][number] => {
     if (isAnchored) outbox.finish();
     const { effortByOperand } = join;
-    const units = Float64Array.from(effortByOperand, (effort) => workIn(effort, work.join.except !== undefined, lanes));
+    const units = Float64Array.from(effortByOperand, (effort) => workIn(effort, lanes));
     job.spent.join.amount += sumOf(units, (each) => each);
     job.tasks += work.tasks.length;
     return { work: units, pairs: Float64Array.from(effortByOperand, (effort) => effort.pairs) };

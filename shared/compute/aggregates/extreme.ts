@@ -1,6 +1,7 @@
 /**
  * `MIN` and `MAX`. A state is the extreme and the number of inputs that tie for it, so retracting one of two
- * equal maxima costs nothing. Only when the last goes is the group stale, to be recomputed from its rows.
+ * equal maxima costs nothing. Only when the last goes is the group stale, to be recomputed from its rows. A runner-up
+ * would put that off, but its lanes cost every build and insert about as much as it saves the deletes.
  *
  * Lanes: the ties, the value, and for wide integers the value's low part. A string is the value cell's extra.
  */

@@ -19,24 +19,23 @@ export function addEffort(total: Effort, more: Effort, times: number): void {
   total.pairs += times * more.pairs;
 }
 
-/** What each thing that a join does costs, in the time that testing one candidate takes. */
+/** What each thing that a join does costs, in units of about 8 ns. The figures are fitted to `bench/queries.ts`. */
 const WORK = {
-  row: 28,
-  search: 7,
-  /** A search that first works out where a ring crosses the strip. */
-  ringSearch: 8,
+  row: 20,
+  search: 20,
+  candidate: 1 / 4,
   /** For a pair, and again for each lane of its aggregates. */
-  lane: 1 / 3,
+  lane: 1 / 4,
   /** For a pair that is grouped by hashing, or copied out. */
   handedOn: 7,
 };
 
 /** The units of work in a join. `lanes` is the width of its states if it feeds an anchored aggregation. */
-export function workIn({ rows, searches, candidates, pairs }: Effort, isRing: boolean, lanes?: number): number {
+export function workIn({ rows, searches, candidates, pairs }: Effort, lanes?: number): number {
   return (
     rows * WORK.row +
-    searches * (isRing ? WORK.ringSearch : WORK.search) +
-    candidates * (isRing ? 2 : 1) +
+    searches * WORK.search +
+    candidates * WORK.candidate +
     pairs * (lanes === undefined ? WORK.handedOn : lanes * WORK.lane)
   );
 }

@@ -522,6 +522,9 @@ components:
           properties:
             version: { type: integer }
             commit: { const: true }
+            array: { type: string, description: The batch's array. A snapshot's mark has none. }
+            inserted: { type: integer }
+            deleted: { type: integer }
         - $ref: "#/components/schemas/Failure"
 
     Verification:

@@ -29,6 +29,7 @@ export {
   NO_NODE,
   type Read,
   type Remedy,
+  type RowCounts,
   type Rule,
   refOf,
   runsOf,

@@ -34,6 +34,8 @@ export interface ViewChunk {
   readonly copy: number;
   /** Set while the home's disk holds the current states. */
   readonly checkpoint?: number;
+  /** Under `NEAREST`, if it is known: none of its rows needs a match from farther away, in the terms of the axes. */
+  readonly reach?: number;
 }
 
 export interface ArrayDefinition {
@@ -107,12 +109,20 @@ export interface HistoryRun extends Kept {
   readonly sign: Sign;
 }
 
+/** How many rows a batch added to its array, and took away. A row that it replaced counts in both. */
+export interface RowCounts {
+  inserted: number;
+  deleted: number;
+}
+
 export interface HistoryEntry {
   readonly version: number;
   readonly dateMs: number;
   /** If the array had no rows before the batch, none need be kept to undo it. */
   readonly wasEmpty: boolean;
   readonly runs: readonly HistoryRun[];
+  /** Absent for a batch of format 4. */
+  readonly counts?: Readonly<RowCounts>;
 }
 
 /** How many batches of a history came after `version`. */

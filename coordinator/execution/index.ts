@@ -5,9 +5,18 @@
 
 export { type FoundRows, findRows, someOf } from "./find-rows.ts";
 export { countNewPairs } from "./round/count-pairs.ts";
-export { type ChunkDelta, chunkDeltasOf, type Delta, type HeldDelta, type StoredRows } from "./round/delta.ts";
+export {
+  type ChunkDelta,
+  chunkDeltasOf,
+  type Delta,
+  type HeldDelta,
+  openedChunkOf,
+  type StoredRows,
+} from "./round/delta.ts";
+export { gaugeSizes } from "./round/gauges.ts";
 export type { JoinRound, Slot } from "./round/pairs.ts";
 export { planRound } from "./round/plan-round.ts";
+export { chunksNear, linksOf } from "./round/probe-rows.ts";
 export { Round } from "./round/round.ts";
 export { mergeAggregations, runAndMerge, runRound } from "./round/run-round.ts";
 export { heldSlicesOf, rowsInStep, slicesOf } from "./round/slices.ts";

@@ -1,9 +1,10 @@
 import { roundMs } from "../../shared/base/runtime/clock.ts";
+import type { JoinSpec } from "../../shared/compute/plan/join-spec.ts";
 import { probesOf } from "../../shared/compute/plan/match.ts";
 import type { Step } from "../../shared/compute/plan/steps.ts";
 import type { Factor } from "../../shared/compute/shapes/neighbourhood.ts";
 import { accessesFor, chunksWhere, conditionOn, endOf, storedScanOf } from "../execution/index.ts";
-import { type CompiledView, type Feed, feedsOf, type Join, type Plan, type Source, type Stage } from "../sql/index.ts";
+import { type CompiledView, type Feed, feedsOf, type Plan, type Source, type Stage } from "../sql/index.ts";
 import type { Access, StoredScan, Transaction } from "../storage/index.ts";
 import type { Execution } from "./execute.ts";
 import type { Choice, Way } from "./from-views/choose.ts";
@@ -72,7 +73,7 @@ function linesOfChoice(choice: Choice | undefined): string[] {
   const nameOf = ({ shortcut }: Way): string => (shortcut ? `from ${shortcut.kept.owner}` : "the plain join");
   const detailOf = ({ shortcut }: Way): string => {
     const differences = [["add", shortcut?.added] as const, ["subtract", shortcut?.subtracted] as const].flatMap(
-      ([verb, feed]) => (feed ? [`${verb} ${showShapes(feed.source.join)}`] : []),
+      ([verb, feed]) => (feed ? [`${verb} ${showShapes(feed.source.join.spec)}`] : []),
     );
     if (shortcut?.isFiltered) differences.unshift("filter its pairs");
     return shortcut ? ` (${differences.join(", ") || "the same shape"})` : "";
@@ -109,8 +110,10 @@ class Outline {
 
   private purposeOf(stage: Stage): string {
     if (stage.kind === "past") return `${this.nameOf(stage.array)} as of version ${stage.version}`;
-    if (stage.kind === "materialisation")
-      return `store the rows by (${stage.schema.dimensions.map(({ name }) => name).join(", ")})`;
+    if (stage.kind === "materialisation") {
+      const clusters = stage.clustering ? `, each with its cluster under ${showShapes(stage.clustering.join)}` : "";
+      return `store the rows by (${stage.schema.dimensions.map(({ name }) => name).join(", ")})${clusters}`;
+    }
     if (stage.kind === "grouped") return "aggregate by the hash of the keys";
     const { nearest, side, outer } = stage.spec;
     const what = nearest ? `keep the nearest ${nearest.count}` : "aggregate";
@@ -126,7 +129,7 @@ class Outline {
         return `read ${isOwn ? this.nameOf(source.aggregation.id) : source.aggregation.owner}`;
       }
       case "pairs":
-        return `join ${source.join.arrays.map((id) => this.nameOf(id)).join(" with ")} by ${showShapes(source.join)}`;
+        return `join ${source.join.arrays.map((id) => this.nameOf(id)).join(" with ")} by ${showShapes(source.join.spec)}`;
       case "table":
         return `a table of ${source.table.length} rows`;
       case "merged":
@@ -151,16 +154,27 @@ class Outline {
   }
 }
 
-function showShapes({ spec }: Join): string {
-  const show = (factors: readonly Factor[]): string => factors.map(showShape).join(" AND ");
-  return show(spec.factors) + (spec.except ? ` less ${show(spec.except)}` : "");
+function showShapes({ factors, except, sizes = [] }: JoinSpec): string {
+  const show = (own: readonly Factor[]): string =>
+    own
+      .map((each, i) =>
+        showShape(
+          each,
+          sizes.flatMap(({ factor, place }) => (factor === i ? place : [])),
+        ),
+      )
+      .join(" AND ");
+  return show(factors) + (except ? ` less ${show(except)}` : "");
 }
 
-/** In the axes' own terms: degrees on a sphere, and microseconds along a time. */
-function showShape({ shape: { name, values } }: Factor): string {
-  const shown = values.map((row) => row.map((value) => (Number.isFinite(value) ? Number(value.toPrecision(6)) : "*")));
+/** In the axes' own terms: degrees on a sphere, and microseconds along a time. The values at `byRow` are each pair's own. */
+function showShape({ shape: { name, values } }: Factor, byRow: readonly number[]): string {
+  const show = (value: number): string => (Number.isFinite(value) ? String(Number(value.toPrecision(6))) : "*");
+  const shown = values.map((row, i) =>
+    row.map((value, j) => (byRow.includes(i * row.length + j) ? "by row" : show(value))),
+  );
   if (name === "OFFSETS") return `${values.length} OFFSETS`;
-  return `${name}(${shown.map((row) => row.join(":")).join(", ")}${name === "SPHERE" ? " deg" : ""})`;
+  return `${name}(${shown.map((row) => row.join(":")).join(", ")}${name === "SPHERE" && byRow.length === 0 ? " deg" : ""})`;
 }
 
 function indented(lines: readonly string[]): string[] {

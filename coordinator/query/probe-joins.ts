@@ -24,6 +24,7 @@ import {
   type Plan,
   type PlanOf,
   projected,
+  sizesIn,
 } from "../sql/index.ts";
 import type { Transaction } from "../storage/index.ts";
 
@@ -48,7 +49,7 @@ export class Prober {
 
   /** A plan with the same rows in its `needed` columns, whose equi-joins probe where they can. */
   async withProbes(plan: Plan, needed: Needed = new Set(upTo(plan.fields.length))): Promise<Plan> {
-    if (!hasEquiJoin(plan)) return plan;
+    if (!hasEquiJoin(plan) || plan.kind === "cluster") return plan;
     if ("input" in plan) return { ...plan, input: await this.withProbes(plan.input, neededOfInput(plan, needed)) };
     if (plan.kind !== "join") return plan;
     const left = await this.withProbes(plan.inputs[0], neededOfSide(plan, 0, needed));
@@ -131,7 +132,7 @@ function neededOfInput(plan: PlanOf<"step" | "aggregate" | "sort">, needed: Need
 }
 
 function neededOfSide({ inputs, factors, condition, nearest }: PlanOf<"join">, side: Side, needed: Needed): Needed {
-  const read = neededBy([condition], needed);
+  const read = neededBy([condition, ...sizesIn(factors)], needed);
   const placing = factors.flatMap(({ axes }) => axes.flatMap((mapped) => columnsIn(mapped[side])));
   const isRead = (column: number): boolean =>
     nearest !== undefined || read.has(column + side * inputs[0].fields.length);

@@ -40,7 +40,7 @@ function measure(plan: Plan): PlanExtent {
   const input = checkExtent(plan.input);
   const over = (expression: Expression): Extent => extentOver(expression, input.columns);
   const same = { ...input, depth: input.depth + 1 };
-  if (plan.kind === "sort") return same;
+  if (plan.kind === "sort" || plan.kind === "cluster") return same;
   if (plan.kind === "aggregate")
     return { ...same, columns: [...plan.keys.map(over), ...plan.aggregates.map(({ args }) => above(args.map(over)))] };
   if (plan.step.kind === "project") return { ...same, columns: plan.step.expressions.map(over) };

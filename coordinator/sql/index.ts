@@ -18,6 +18,7 @@ export { type Binding, type Parameter, Scope } from "./bind/scope.ts";
 export { bindSelect, nameOfComputed } from "./bind/select.ts";
 export { bindConstant, bindCount, TermBinder } from "./bind/terms.ts";
 export { bindView, checkBuilt, compileView, planNamed, planOf, rebindView } from "./compile-view.ts";
+export { sizesIn } from "./dataflow/join-spec.ts";
 export { beyondKeys } from "./dataflow/lower-probing.ts";
 export { type Needed, neededBy } from "./dataflow/lowerer.ts";
 export { Lowering } from "./dataflow/lowering.ts";
@@ -44,6 +45,7 @@ export {
   type Aggregation,
   anchorOf,
   BUCKETS,
+  type Clustering,
   canFailOnRows,
   columnsLike,
   type Feed,
@@ -52,6 +54,8 @@ export {
   isAggregation,
   isOnNodes,
   type Join,
+  joinOf,
+  joinsIn,
   joinsOf,
   leadingArray,
   type NodeSource,

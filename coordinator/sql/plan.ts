@@ -1,5 +1,7 @@
 import type { AggregateCall } from "../../shared/compute/aggregates/aggregator.ts";
 import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import type { Measure } from "../../shared/compute/plan/aggregation-spec.ts";
+import type { OwnSize } from "../../shared/compute/plan/join-spec.ts";
 import type { Match } from "../../shared/compute/plan/match.ts";
 import type { Step } from "../../shared/compute/plan/steps.ts";
 import type { ShapeSpec, Side } from "../../shared/compute/shapes/shape.ts";
@@ -32,6 +34,13 @@ export type Plan = { readonly fields: readonly Field[] } & (
       readonly identity: readonly number[];
       readonly aggregates: readonly AggregateCall[];
     }
+  /** The input's rows, each followed by the least of each of `ranked` in its cluster. */
+  | ({
+      readonly kind: "cluster";
+      readonly input: Plan;
+      /** Each is a value, after what ranks it if that is not the value itself. */
+      readonly ranked: readonly (readonly Expression[])[];
+    } & Pick<JoinPlan, "factors" | "condition">)
   | {
       readonly kind: "sort";
       readonly input: Plan;
@@ -46,14 +55,19 @@ export type PlanOf<Kind extends Plan["kind"]> = Plan & { readonly kind: Kind };
 /** Where a left row and a right row lie along one axis of a join. Each reads its own input's columns. */
 export type Mapped = readonly [origin: Expression, target: Expression];
 
-/** Its columns are the left input's, then the right's, and then with `nearest` the distance. */
+/** Its columns are the left input's, then the right's, and then with `nearest` what that ranks by, and the rank. */
 export interface JoinPlan {
   readonly inputs: readonly [left: Plan, right: Plan];
-  readonly factors: readonly { readonly shape: ShapeSpec; readonly axes: readonly Mapped[] }[];
+  readonly factors: readonly {
+    readonly shape: ShapeSpec;
+    readonly axes: readonly Mapped[];
+    /** The values at which the shape is open, as each pair has its own. */
+    readonly sizes?: readonly Omit<OwnSize, "factor">[];
+  }[];
   readonly condition?: Expression;
   /** `all` also gives each left row that has no match, with NULLs on the right; `unmatched` gives only those. */
   readonly keeps: "matches" | "all" | "unmatched";
-  readonly nearest?: { readonly count: number; readonly distance: Expression };
+  readonly nearest?: { readonly count: number; readonly by: Expression; readonly measure?: Measure };
   /** In a plain join by the hash of keys: the parts of `condition` that equate them. */
   readonly equalities?: readonly Expression[];
   /**

@@ -61,9 +61,24 @@ export interface Feed<From extends Source = Source> {
   readonly steps: readonly Step[];
 }
 
+/** How a materialisation's rows form clusters. Its feeds give NULL from the column `component` on. */
+export interface Clustering {
+  /** The self-join whose pairs are the links. */
+  readonly join: JoinSpec;
+  /** For each call of `CLUSTER_MIN`: the column that ranks its value, if it has one, and the column of that value. */
+  readonly ranked: readonly (readonly number[])[];
+  /** The column that numbers each row's cluster. After it come those columns again, from the row that is least there. */
+  readonly component: number;
+}
+
 /** A stage without its id and its owner. Two stages with equal bodies hold the same data. */
 export type StageBody =
-  | { readonly kind: "materialisation"; readonly schema: ArraySchema; readonly feeds: readonly Feed[] }
+  | {
+      readonly kind: "materialisation";
+      readonly schema: ArraySchema;
+      readonly feeds: readonly Feed[];
+      readonly clustering?: Clustering;
+    }
   | { readonly kind: "anchored"; readonly spec: AnchoredSpec; readonly arrays: Join["arrays"] }
   | { readonly kind: "grouped"; readonly spec: GroupedSpec; readonly feeds: readonly Feed[] }
   /** An array as it was at an earlier version. Only queries have these. */
@@ -94,7 +109,7 @@ export function isOnNodes(feed: Feed): feed is Feed<NodeSource> {
   return ["array", "aggregation", "pairs"].includes(feed.source.kind);
 }
 
-function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
+export function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
   return { spec: spec.join, arrays, lead: spec.side };
 }
 
@@ -107,7 +122,7 @@ export function feedsOf(stage: Stage): readonly Feed[] {
 /** Whether some row can make one of the stage's expressions fail. */
 export function canFailOnRows(stage: Stage): boolean {
   const feeds = feedsOf(stage);
-  const conditions = joinsOf(feeds).flatMap(({ spec }) => spec.condition ?? []);
+  const conditions = joinsIn(stage).flatMap(({ spec }) => spec.condition ?? []);
   const grouping = stage.kind === "grouped" ? stage.spec : stage.kind === "anchored" ? stage.spec.grouping : undefined;
   const expressions = [
     ...feeds.flatMap(({ steps }) => expressionsIn(steps)),
@@ -118,6 +133,13 @@ export function canFailOnRows(stage: Stage): boolean {
 
 export function joinsOf(feeds: readonly Feed[]): Join[] {
   return feeds.flatMap(({ source }) => (source.kind === "pairs" ? [source.join] : []));
+}
+
+/** The joins of its feeds, and that of its clusters. */
+export function joinsIn(stage: Stage): Join[] {
+  const joins = joinsOf(feedsOf(stage));
+  if (stage.kind !== "materialisation" || !stage.clustering) return joins;
+  return [...joins, { spec: stage.clustering.join, arrays: [stage.id, stage.id], lead: 0 }];
 }
 
 /** The array whose chunks divide the source into parts. A grouped aggregation has none, and is divided into buckets. */

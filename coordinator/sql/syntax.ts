@@ -51,7 +51,7 @@ export function termsWithin(root: Term): Term[] {
   return [...found];
 }
 
-/** A constant, or an open end, and the unit after it. */
+/** A term, or an open end, and the unit after it. */
 export interface QuantityTerm {
   readonly value: Term | number;
   readonly unit?: string;
@@ -76,7 +76,7 @@ export interface Join extends Span {
   readonly outer: boolean;
   /** Absent in a plain join. */
   readonly shapes?: readonly ShapeTerm[];
-  readonly nearest?: Term;
+  readonly nearest?: { readonly count: Term; readonly by?: Term };
 }
 
 export type SelectItem =

@@ -44,6 +44,11 @@ function derive(plan: Plan): Traits {
         identity: plan.identity,
       };
     }
+    case "cluster": {
+      const { dimensions, nullable, identity } = traitsOf(plan.input);
+      const least = plan.ranked.map(() => undefined);
+      return { dimensions: [...dimensions, ...least], nullable: [...nullable, ...least.map(() => true)], identity };
+    }
     case "join":
       return ofJoin(plan);
   }
@@ -67,8 +72,12 @@ function ofJoin({ inputs, keeps, nearest }: PlanOf<"join">): Traits {
   const isToOne = keeps === "unmatched" || nearest?.count === 1;
   const rightIdentity = isToOne ? [] : right.identity?.map((column) => column + left.nullable.length);
   return {
-    dimensions: [...left.dimensions, ...right.dimensions, ...(nearest ? [undefined] : [])],
-    nullable: [...left.nullable, ...right.nullable.map((may) => may || isPadded), ...(nearest ? [isPadded] : [])],
+    dimensions: [...left.dimensions, ...right.dimensions, ...(nearest ? [undefined, undefined] : [])],
+    nullable: [
+      ...left.nullable,
+      ...right.nullable.map((may) => may || isPadded),
+      ...(nearest ? [isPadded || !nearest.measure, isPadded] : []),
+    ],
     identity: left.identity && rightIdentity && [...left.identity, ...rightIdentity],
   };
 }

@@ -1,5 +1,5 @@
 import { parseInterval } from "../../shared/data/values/intervals.ts";
-import type { ArrayEntry, HistoryEntry, HistoryRun } from "../catalog/index.ts";
+import type { ArrayEntry, HistoryEntry, HistoryRun, RowCounts } from "../catalog/index.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 
 /**
@@ -9,6 +9,7 @@ import type { Transaction } from "./transaction/transaction.ts";
 export class HistoryRecord {
   /** The runs that hold the batch's rows, which its rounds fill in. Absent if the rows need not be kept. */
   readonly runs?: HistoryRun[];
+  readonly counts: RowCounts = { inserted: 0, deleted: 0 };
   private readonly wasEmpty: boolean;
   private readonly durationMs: number;
 
@@ -25,12 +26,17 @@ export class HistoryRecord {
       this.runs = transaction.writes.historyRuns;
   }
 
+  count(inserted: number, deleted: number): void {
+    this.counts.inserted += inserted;
+    this.counts.deleted += deleted;
+  }
+
   /** Adds an entry for each of the transaction's batches, and lets go of those that are no longer to be kept. */
-  commit(batches: readonly Pick<HistoryEntry, "version" | "runs">[]): void {
+  commit(batches: readonly Pick<HistoryEntry, "version" | "runs" | "counts">[]): void {
     const { array, transaction } = this;
     const { history } = array;
     const dateMs = transaction.context.clock.dateMs();
-    const entries = batches.map(({ version, runs }) => ({ version, dateMs, wasEmpty: this.wasEmpty, runs }));
+    const entries = batches.map((batch) => ({ ...batch, dateMs, wasEmpty: this.wasEmpty }));
     const surplus = history.length + entries.length - transaction.snapshot.settings["history.versions"];
     // A hold that began during the batch cannot bring back rows that were not kept.
     const heldAfter = this.runs || this.wasEmpty ? transaction.context.followings.heldAfter(array.id) : Infinity;

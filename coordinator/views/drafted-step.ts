@@ -16,6 +16,7 @@ import { BuildDraft, cancellableReader, type Reader, type Transaction } from "..
 import { type Builder, type FeedBuild, markRead, partsLeft } from "./feed-build.ts";
 import { addViewChunks } from "./maintenance/build.ts";
 import { intoStage } from "./maintenance/outlets.ts";
+import { firstOutward } from "./maintenance/outward.ts";
 import { repairAggregation } from "./maintenance/repair.ts";
 import type { Steps } from "./steps.ts";
 
@@ -48,12 +49,16 @@ export async function takeDraftedStep(build: Draftable, steps: Steps, builder: B
   const { write } = builder;
   let begun: Begun | undefined;
   try {
-    const { reader, draft, step } = await write(async (transaction) => {
+    const taken = await write(async (transaction) => {
       begun?.reader.close();
+      // A batch finds the rows whose nearest it changes by their states, which a draft keeps from it.
+      if (build.stage.kind === "anchored" && firstOutward(transaction.snapshot, build.stage)) return undefined;
       begun = await begin(transaction, build, steps, builder);
       await begun.draft.job.callAll("open", null);
       return begun;
     });
+    if (!taken) return false;
+    const { reader, draft, step } = taken;
     const { transaction: own } = reader;
     builder.request?.attach(own);
     const joining = steps.take(own, step, () => join(own, build, draft));
@@ -87,7 +92,7 @@ async function begin(transaction: Transaction, build: Draftable, steps: Steps, b
 
 async function join(reader: Transaction, { stage, feed, feedIndex }: Draftable, draft: BuildDraft): Promise<void> {
   const how = { probing: "all", into: intoStage(reader.snapshot, stage, feedIndex, true) } as const;
-  for (const round of roundsOf(reader, feed.source.join, how, (id) => draft.parts.has(id))) await runRound(round);
+  for await (const round of roundsOf(reader, feed.source.join, how, (id) => draft.parts.has(id))) await runRound(round);
 }
 
 async function swap(transaction: Transaction, build: Draftable, draft: BuildDraft): Promise<boolean> {
@@ -107,7 +112,7 @@ async function swap(transaction: Transaction, build: Draftable, draft: BuildDraf
   for (const { id, home, copy } of draft.targets) viewChunks.put({ id, home, copy });
   const replies = await mergeAggregations(transaction, [{ aggregation: stage, how: "plain" }]);
   const stale = replies.flatMap((reply) => reply.stale);
-  if (stale.length > 0) await repairAggregation(transaction, stage, stale);
+  await repairAggregation(transaction, stage, stale);
   markRead(transaction, build, draft.parts);
   // The tuning sees only the traces of transactions that commit, so this one takes over the joining.
   job.trace.forks.push(...draft.job.trace.forks);

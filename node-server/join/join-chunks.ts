@@ -13,24 +13,19 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import { otherSide, type Side } from "../../shared/compute/shapes/shape.ts";
-import { sharedRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { rowsOfPart } from "../../shared/data/runs/sort.ts";
-import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/effort.ts";
-import type { JoinTask, JoinWork, Operand } from "../../shared/wire/protocol/messages.ts";
-import type { Job } from "../jobs/index.ts";
-import { chunkOf, liveRows, type Run } from "../storage/index.ts";
+import type { JoinTask } from "../../shared/wire/protocol/messages.ts";
+import { chunkOf } from "../storage/index.ts";
 import { findCoincident } from "./coincident.ts";
-import { Matcher } from "./matcher.ts";
-import type { Operands, Search } from "./operands.ts";
+import type { Aim, Match } from "./finder.ts";
+import { NodeJoin } from "./node-join.ts";
 import type { Collector } from "./pairs.ts";
-import type { Probe } from "./probe.ts";
-import type { Results } from "./results.ts";
-import type { Windows } from "./windows.ts";
 
-/** A probe, and where its pairs go if it is on the leading side. */
+/** Some rows that probe, and where their pairs go if they are on the leading side. */
 interface Prober {
-  readonly probe: Probe;
+  readonly aim: Aim;
+  readonly side: Side;
+  readonly rows: number;
   readonly collector?: Collector;
   /**
    * Set if each probing row stands for a coincident group. This collector then takes the pairs whose leading row is
@@ -45,137 +40,83 @@ interface Probers {
   readonly losing: readonly Prober[];
 }
 
-export class ChunkJoin {
-  /** What it took to search each operand. */
-  readonly effortByOperand: Effort[];
-  private readonly matcher: Matcher;
+export class ChunkJoin extends NodeJoin {
   private readonly probers = new Map<string, Probers>();
-  private tasksDone = 0;
 
-  constructor(
-    private readonly work: JoinWork,
-    private readonly operands: Operands,
-    private readonly results: Results,
-    private readonly job: Job,
-    /** For `probing: "stale"`: the rows that probe, by view copy and run. */
-    private readonly stale: ReadonlyMap<number, ReadonlyMap<number, Int32Array>>,
-    private readonly effort: Effort = noEffort(),
-  ) {
-    this.effortByOperand = work.operands.map(noEffort);
-    this.matcher = new Matcher(work, results.computing, job, effort);
-  }
-
-  /**
-   * Runs those of `searches` that belong to this join. It yields after each short step, so that the caller may wait or
-   * stop.
-   */
-  *steps(searches: readonly Search[]): Generator<void> {
-    const { operands } = this.work;
-    for (const { work, stored, tasks: own } of searches) {
-      if (work !== this.work) continue;
-      addEffort(this.effortByOperand[stored], this.effort, -1);
-      yield* this.withChunk(operands[stored], own);
-      this.tasksDone += own.length;
-      addEffort(this.effortByOperand[stored], this.effort, 1);
-    }
-  }
-
-  /** Runs all the tasks that search one chunk, a run at a time, so that each run is brought into the cache once. */
-  private *withChunk(stored: Operand, tasks: readonly JoinTask[]): Generator<void> {
-    const oldRuns = stored.chunk.runs.map((id) => this.operands.searched(id));
-    const after = chunkOf(stored.delta === undefined ? oldRuns : [...oldRuns, this.operands.change(stored.delta).run]);
+  /** A run at a time, so that each run is brought into the cache once. */
+  protected *withChunk(operand: number, tasks: readonly JoinTask[]): Stepwise<void> {
+    const stored = this.work.operands[operand];
+    const { oldRuns, after } = this.runsOf(stored);
     const probers: Probers[] = [];
-    for (const task of tasks) {
-      const key = `${task.probe} ${task.side} ${task.part}`;
-      const own = this.probers.get(key) ?? (yield* this.probersOf(task));
-      this.probers.set(key, own);
-      probers.push(own);
-    }
-    const reaching = (prober: Prober): (Prober & { blocks: Windows[] })[] => {
-      const blocks = this.matcher.reaching(prober.probe, after);
-      const { probe, collector, forCoincident } = prober;
-      return blocks.length > 0 ? [{ probe, collector, forCoincident, blocks }] : [];
+    for (const task of tasks) probers.push(yield* this.once(this.probers, task, () => this.probersOf(task)));
+    const reaching = (prober: Prober): { prober: Prober; match: Match }[] => {
+      const match = prober.aim(after);
+      return match ? [{ prober, match }] : [];
     };
     const gaining = probers.flatMap((each) => each.gaining.flatMap(reaching));
     const losing = probers.flatMap((each) => each.losing.flatMap(reaching));
     const { mirrored, lead } = this.work;
     const meetsKept = mirrored || tasks.some((task) => task.side !== lead);
     // Progress is counted in rows that probe, times the stored rows that they search.
-    const total = sumOf(gaining, ({ probe }) => probe.rows.length) * sumOf(after, ({ run }) => run.table.length);
+    const total = sumOf(gaining, ({ prober }) => prober.rows) * sumOf(after, ({ run }) => run.table.length);
     let done = 0;
 
     for (const [index, run] of after.entries()) {
       const isKept = meetsKept && index < oldRuns.length;
       const gained = isKept ? this.results.forStored(stored, run.run, 1) : undefined;
-      for (const { probe, blocks, collector, forCoincident } of gaining) {
-        const forKept = gained && (forCoincident ?? gained);
-        const first = collector ?? forKept;
-        for (const part of first ? this.matcher.match(probe, blocks, run, first, mirrored ? forKept : undefined) : []) {
-          const share = (done + part * probe.rows.length * run.run.table.length) / total;
-          this.job.joined = (this.tasksDone + share * tasks.length) / this.work.tasks.length;
+      for (const { prober, match } of gaining) {
+        const forKept = gained && (prober.forCoincident ?? gained);
+        const first = prober.collector ?? forKept;
+        for (const part of first ? match(run, first, mirrored ? forKept : undefined) : []) {
+          this.noteProgress((tasks.length * (done + part * prober.rows * run.run.table.length)) / total);
           yield;
         }
-        done += probe.rows.length * run.run.table.length;
+        done += prober.rows * run.run.table.length;
       }
       if (!isKept || losing.length === 0) continue;
       const lost = this.results.forStored(stored, run.run, -1);
-      for (const { probe, blocks, forCoincident } of losing)
-        if (probe.side !== lead) for (const _ of this.matcher.match(probe, blocks, run, forCoincident ?? lost)) yield;
+      for (const { prober, match } of losing)
+        if (prober.side !== lead) for (const _ of match(run, prober.forCoincident ?? lost)) yield;
     }
-    for (const { probe, blocks, collector } of losing) {
-      if (collector)
-        for (const run of chunkOf(oldRuns)) for (const _ of this.matcher.match(probe, blocks, run, collector)) yield;
+    for (const { prober, match } of losing) {
+      if (prober.collector) for (const run of chunkOf(oldRuns)) for (const _ of match(run, prober.collector)) yield;
     }
   }
 
   private *probersOf(task: JoinTask): Stepwise<Probers> {
-    const { operands, lead, probing, mirrored } = this.work;
+    const { operands, lead, mirrored } = this.work;
+    const { results } = this;
     const { side } = task;
-    const operand = operands[task.probe];
-    const gain = (run: Run, rows?: Int32Array): Stepwise<Prober[]> => {
-      if (side !== lead) return this.probersFor(task, run.table, side, undefined, rows);
-      return this.probersFor(task, run.table, side, (own) => this.results.forProbe(operand, run, own), rows);
-    };
-    if (operand.delta === undefined) {
-      const runs = operand.chunk.runs.map((id) => this.operands.whole(id));
-      const stale = this.stale.get(operand.target?.copy ?? 0);
-      const gaining: Prober[] = [];
-      for (const live of chunkOf(runs)) {
-        const rows = stale?.get(live.run.id);
-        if (probing !== "stale") gaining.push(...(yield* gain(live.run, liveRows(live))));
-        else if (rows) gaining.push(...(yield* gain(live.run.excerpt(rows))));
-      }
-      return { gaining, losing: [] };
+    const { gaining: added, losing: removed } = this.probingRowsOf(task);
+    const [gaining, losing]: Prober[][] = [[], []];
+    for (const { run, rows } of added) {
+      const collectorFor = (coincident: readonly Int32Array[]): Collector | undefined =>
+        side === lead ? results.forProbe(operands[task.probe], run, coincident) : undefined;
+      gaining.push(...(yield* this.probersFor(run.table, rows, side, collectorFor)));
     }
-    const { run, removed } = this.operands.change(operand.delta);
-    const { forRemoved } = this.results;
-    const losing: Prober[] = [];
-    if (removed && side === lead && forRemoved)
-      losing.push(...(yield* this.probersFor(task, removed, side, () => forRemoved)));
+    if (removed && side === lead && results.forRemoved)
+      losing.push(...(yield* this.probersFor(removed.table, removed.rows, side, () => results.forRemoved)));
     if (removed && (side !== lead || mirrored))
-      losing.push(...(yield* this.probersFor(task, removed, otherSide(lead))));
-    return { gaining: run.table.length > 0 ? yield* gain(run) : [], losing };
+      losing.push(...(yield* this.probersFor(removed.table, removed.rows, otherSide(lead))));
+    return { gaining, losing };
   }
 
-  /** The probers for the task's part of some rows, which are on `side`. */
   private *probersFor(
-    { part }: JoinTask,
     table: Table,
+    rows: Int32Array,
     side: Side,
     collectorFor?: (coincident: readonly Int32Array[]) => Collector | undefined,
-    rows = sharedRows(table.length),
   ): Stepwise<Prober[]> {
-    const { matcher, results } = this;
-    const { stride = 1 } = this.work;
-    const own = part ? rowsOfPart(rows, table.length, part[0], part[1]) : rows;
-    const passing = yield* matcher.passing(table, side, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
-    const positions = results.forCoincident && matcher.positionsOf(table, side);
+    const { finder, results } = this;
+    const passing = yield* finder.matcher.passing(table, side, rows);
+    const positions = results.forCoincident && finder.matcher.positionsOf(table, side);
     const { coincident, rest } = positions ? findCoincident(positions, passing) : { coincident: [], rest: passing };
     const collector = collectorFor?.(coincident);
-    const singly = { probe: matcher.probe(table, side, rest), collector };
-    if (coincident.length === 0) return [singly];
+    const proberOf = (own: Int32Array, forCoincident?: Collector): Prober => {
+      return { aim: finder.aim(table, side, own), side, rows: own.length, collector, forCoincident };
+    };
+    if (coincident.length === 0) return [proberOf(rest)];
     const firsts = Int32Array.from(coincident, (group) => group[0]);
-    const forCoincident = results.forCoincident?.(coincident);
-    return [singly, { probe: matcher.probe(table, side, firsts), collector, forCoincident }];
+    return [proberOf(rest), proberOf(firsts, results.forCoincident?.(coincident))];
   }
 }

@@ -50,6 +50,12 @@ interface Way {
   readonly pace: Pace;
 }
 
+/** Only some of a run's rows: those of an excerpt, or all but those that are flagged as skipped. */
+export interface Selection {
+  readonly excerpt?: Run;
+  readonly skipped?: Uint8Array;
+}
+
 /**
  * The join kernel. A sweep lists candidates by two axes, and a few tight loops thin each block of them out:
  * one for each shape, one for deleted rows, and the condition. Pairs exist only a block at a time.
@@ -123,7 +129,6 @@ export class Matcher {
 
   /** Prepares rows that are `passing` to look for their partners. */
   probe(table: Table, side: Side, rows: Int32Array): Probe {
-    this.effort.rows += rows.length;
     const { across, treeAxes } = this.ways[side];
     return new Probe(table, side, rows, across, treeAxes);
   }
@@ -154,13 +159,16 @@ export class Matcher {
     stored: LiveRun,
     collector: Collector,
     mirrored?: Collector,
+    { excerpt, skipped }: Selection = {},
   ): Generator<number> {
     if (stored.run.table.length === 0) return;
     const { treeAxes, spanning, ring, condition, pace } = this.ways[probe.side];
     // A tree would list all that lies in a ring's hole.
     const trees = ring && treeAxes.offsets.length === 0 ? undefined : treeAxes;
     const effort = noEffort();
-    const strips = this.stripsOf(stored.run, probe.side);
+    const searched = excerpt ?? stored.run;
+    const offsets = excerpt?.origin?.offsets;
+    const strips = this.stripsOf(searched, probe.side);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
     const handOn = (pairs: Pairs): void => {
@@ -175,6 +183,7 @@ export class Matcher {
     };
     const waiting: Pairs[] = [];
     const onCandidates: OnCandidates = (probeRows, storedRows, count, areInOutline) => {
+      if (offsets) for (let i = 0; i < count; i++) storedRows[i] = offsets[storedRows[i]];
       const pairs =
         probe.side === 0
           ? { left: probeRows, right: storedRows, count }
@@ -182,6 +191,7 @@ export class Matcher {
       keepIn(this.neighbourhood, left, right, pairs, areInOutline ? spanning : undefined);
       if (this.except && !(areInOutline && ring)) dropIn(this.except, left, right, pairs);
       if (stored.dead) keepLive(pairs, storedRows, stored.dead);
+      if (skipped) keepLive(pairs, storedRows, skipped);
       if (pairs.count === 0) return;
       if (pace.isLight) handOn(pairs);
       else waiting.push(slicePairs(pairs, 0, pairs.count));
@@ -189,7 +199,7 @@ export class Matcher {
     const search: Search = {
       probe,
       strips,
-      tree: trees?.treeOf(stored.run),
+      tree: trees?.treeOf(searched),
       hasFailedGrid: false,
       outline: spanning?.outline,
       ring,
@@ -201,7 +211,7 @@ export class Matcher {
       const share = block / blocks.length;
       // A sweep cannot pause within a step, so the pairs of one wait until it has ended.
       if (waiting.length > 0) for (const _ of this.inSteps(waiting.splice(0), left, right, pace, handOn)) yield share;
-      search.tree ??= trees?.afterSweeping(stored.run, next - from, effort);
+      search.tree ??= trees?.afterSweeping(searched, next - from, effort);
       addEffort(this.effort, effort, 1);
       effort.searches = effort.candidates = effort.pairs = 0;
       from = next < blocks[block].rows.length ? next : 0;

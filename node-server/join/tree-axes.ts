@@ -4,6 +4,7 @@
  * of that run would cost, the tree is built, and narrows the search by all of them.
  */
 
+import { keyOf } from "../../shared/base/collections.ts";
 import { evaluate } from "../../shared/compute/expressions/evaluate.ts";
 import { BOUND_SLACK, type Bound } from "../../shared/compute/plan/bounds.ts";
 import { type Axis, offsetsFrom } from "../../shared/compute/shapes/neighbourhood.ts";
@@ -88,18 +89,21 @@ export class TreeAxes {
     return [y.extent, x.longitude ? y.extent : x.extent, ...this.offsets].map(([low, high]) => Math.max(0, high - low));
   }
 
-  /** Joins whose trees would be alike share them. */
-  private get name(): string {
+  /** What `valuesOf` reads of the stored rows. */
+  get storedKeys(): unknown[] {
     const stored = otherSide(this.side);
-    this.knownName ??= JSON.stringify(
-      [
-        [...this.across, ...this.further].map(({ dimension }) => dimension[stored]),
-        this.bounds.map(({ keys, isEquality, safe }) => [keys[stored], isEquality, safe]),
-        this.widths,
-      ],
-      (_, value) => (typeof value === "bigint" || typeof value === "number" ? `${typeof value} ${value}` : value),
-    );
-    return this.knownName;
+    return [
+      ...this.further.map(({ dimension }) => dimension[stored]),
+      ...this.bounds.map(({ keys, isEquality, safe }) => [keys[stored], isEquality, safe]),
+    ];
+  }
+
+  /** Joins whose trees would be much alike share them. */
+  private get name(): string {
+    const across = this.across.map(({ dimension }) => dimension[otherSide(this.side)]);
+    const proportions = (): number[] =>
+      this.widths.map((width, _, [first]) => Math.round(Math.log2(width / first) / 3));
+    return (this.knownName ??= keyOf([across, this.storedKeys, proportions()]));
   }
 }
 

@@ -4,16 +4,20 @@ import { sliceRows } from "../../shared/data/columns/table.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import type { BulkApi } from "../../shared/wire/protocol/bulk.ts";
 import type { MergeReply, MergeRequest, Seal } from "../../shared/wire/protocol/messages.ts";
+import type { NeighbourApi } from "../../shared/wire/protocol/neighbours.ts";
 import type { WorkApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Handlers } from "../../shared/wire/transport/rpc.ts";
 import { bulkHandlers } from "../bulk/index.ts";
 import type { Job, Jobs } from "../jobs/index.ts";
+import { gaugeRuns } from "../join/index.ts";
 import type { SpillFiles } from "../memory/index.ts";
 import { fetchStashed, type Stores, scan, stash } from "../query/index.ts";
 import { type DurableRuns, Run, serveExcerpts } from "../storage/index.ts";
 import {
   countPairs,
   emitChanges,
+  findLinks,
+  findShort,
   lastDeliveries,
   lookup,
   mergeDeliveries,
@@ -33,7 +37,7 @@ interface Parts extends Omit<Stores, "job"> {
 }
 
 /** What a node does for each request for work. */
-export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi & BulkApi> {
+export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi & NeighbourApi & BulkApi> {
   const { jobs, runs, durable, copies, witness, paths } = parts;
   const compact = (): void => compactFiles(parts, log);
   const storesFor = (job: number): Stores => ({ runs, copies, paths, job: jobs.get(job) });
@@ -56,6 +60,9 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
       return { ...reply, ...(await merge(request.merge, jobs.get(job))) };
     },
     countPairs: (request, job) => countPairs(request, storesFor(job)),
+    gauge: ({ gauge, chunks }, job) => gaugeRuns(gauge, chunks, runs, jobs.get(job)),
+    findShort: (request, job) => findShort(request, storesFor(job)),
+    link: (request, job) => jobs.get(job).timed("join", () => findLinks(request, storesFor(job))),
     merge: (request, job) => merge(request, jobs.get(job)),
     emit: (request, job) => emitChanges(request, storesFor(job)),
     async takeChanges({ materialisation, rows }, job) {

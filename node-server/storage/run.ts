@@ -26,6 +26,7 @@ export class Run {
   /** Which places are deleted in the chunk that ends with this run. `chunkOf` fills it in on first use. */
   dead?: Uint8Array | null;
   private readonly strips: Strips[] = [];
+  private grownBytes = 0;
 
   constructor(
     readonly id: number,
@@ -73,7 +74,9 @@ export class Run {
   /** What the run takes in memory besides its `buffers`. */
   get otherBytes(): number {
     const searched = [...this.strips, ...(this.trees?.values() ?? [])];
-    return (this.dead?.length ?? 0) + sumOf(searched, ({ bytes }) => bytes) + (this.filter?.bytes ?? 0);
+    return (
+      this.grownBytes + (this.dead?.length ?? 0) + sumOf(searched, ({ bytes }) => bytes) + (this.filter?.bytes ?? 0)
+    );
   }
 
   /** A run that is a small part of its block is copied out, or it would keep all the block in memory. */
@@ -110,6 +113,12 @@ export class Run {
     this.strips.push(strips);
     this.onGrowth?.(strips.bytes);
     return strips;
+  }
+
+  /** Counts something that is kept for as long as the run is. */
+  grow(bytes: number): void {
+    this.grownBytes += bytes;
+    this.onGrowth?.(bytes);
   }
 
   keepTree(name: string, tree: KdTree): KdTree {

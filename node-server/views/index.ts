@@ -5,8 +5,10 @@
 
 export { emitChanges } from "./batch/emit.ts";
 export { countPairs, runJoinRound } from "./batch/join-round.ts";
+export { findLinks } from "./batch/links.ts";
 export { lookup } from "./batch/lookup.ts";
 export { mergeDeliveries } from "./batch/merge.ts";
+export { findShort } from "./batch/reaches.ts";
 export { rewriteChunks } from "./batch/rewrite.ts";
 export { AggregationSink } from "./flow/aggregation-sink.ts";
 export { areFull, deliverFrom, lastDeliveries, receive } from "./flow/deliver.ts";

@@ -85,3 +85,10 @@ export function upTo(length: number): number[] {
 export function byName(a: string, b: string): number {
   return a.localeCompare(b, "en", { numeric: true });
 }
+
+/** A text that is the same for equal plain data, for use as a key. */
+export function keyOf(data: unknown): string {
+  return JSON.stringify(data, (_, value) =>
+    typeof value === "bigint" || typeof value === "number" ? `${typeof value} ${value}` : value,
+  );
+}

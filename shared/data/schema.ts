@@ -75,7 +75,7 @@ export interface RunOrder {
 }
 
 /** Sorts by the last two dimensions that are not times, since joins are mostly in space. Part of the stored format. */
-export function runOrderOf({ dimensions }: ArraySchema): RunOrder {
+export function runOrderOf({ dimensions }: Pick<ArraySchema, "dimensions">): RunOrder {
   const indexes = dimensions.map((_, index) => index);
   const isTime = (index: number): boolean => dimensions[index].type === "timestamp";
   const [strip, sweep = strip] = [...indexes.filter(isTime), ...indexes.filter((index) => !isTime(index))].reverse();

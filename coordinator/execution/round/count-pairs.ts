@@ -11,7 +11,7 @@ export async function countNewPairs(
   sampleRows: number,
 ): Promise<number> {
   const { join, into, unbuilt } = listed;
-  const trial = new Round(transaction);
+  const trial = new Round(transaction, true);
   const changed = [...slots.values()].flatMap(({ chunks, chunk, chunkDelta }) =>
     chunkDelta && join.arrays.includes(chunks.array) ? trial.slotOf(chunks, chunk, chunkDelta) : [],
   );

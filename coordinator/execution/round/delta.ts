@@ -15,7 +15,7 @@ import { sortEachIntoStrips } from "../../../shared/data/runs/sort.ts";
 import { Strips } from "../../../shared/data/runs/strips.ts";
 import type { RunOrder } from "../../../shared/data/schema.ts";
 import type { HeldChange, RunSummary } from "../../../shared/wire/protocol/messages.ts";
-import type { HistoryRun } from "../../catalog/index.ts";
+import { type Chunk, type HistoryRun, NO_NODE } from "../../catalog/index.ts";
 import { feedsOf, joinsOf } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
 
@@ -116,11 +116,16 @@ class DeltaRows {
  * The chunk deltas of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can
  * be sent just some of the rows. Any other chunk delta goes to its home alone, and the homes sort faster together.
  */
-export function chunkDeltasOf(delta: Delta | HeldDelta, { snapshot, job }: Transaction): ChunkDelta[] {
+export function chunkDeltasOf(
+  delta: Delta | HeldDelta,
+  { snapshot, job }: Transaction,
+  isJoined = false,
+): ChunkDelta[] {
   if ("held" in delta) return delta.held.map((held) => ({ ...held, delta, held, isSorted: true, tombstones: NO_ROWS }));
   const { chunks, inserted, removed } = delta;
   const { runOrder } = chunks;
-  const isSorted = joinsOf(snapshot.stages.flatMap(feedsOf)).some(({ arrays }) => arrays.includes(chunks.array));
+  const isSorted =
+    isJoined || joinsOf(snapshot.stages.flatMap(feedsOf)).some(({ arrays }) => arrays.includes(chunks.array));
   const routes = snapshot.routerOf(chunks).route(coordinatesOf(inserted, runOrder.rank));
   const arriving = byChunk(inserted, routes, runOrder, isSorted);
   const leaving = removed && byChunk(removed.table, rowsByChunkOf(removed), runOrder, isSorted);
@@ -136,6 +141,17 @@ export function chunkDeltasOf(delta: Delta | HeldDelta, { snapshot, job }: Trans
     const storedBounds = stored?.runs.length ? stored.bounds : undefined;
     return { delta, chunk, run, inserted: own, removed: gone, isSorted, tombstones, bounds, storedBounds };
   });
+}
+
+/**
+ * The chunk delta's chunk, widened or newly made, so that the chunk deltas of one round find each other as neighbours.
+ * A chunk delta that an earlier round stored is taken off its chunk again, for a join that had to wait for its other
+ * array.
+ */
+export function openedChunkOf({ delta, chunk: id, bounds, run, held }: ChunkDelta): Chunk {
+  const old = delta.chunks.find(id);
+  if (!old) return { id, home: held?.home ?? NO_NODE, bounds, runs: [] };
+  return { ...old, bounds: union(old.bounds, bounds), runs: old.runs.filter((each) => each.id !== run.id) };
 }
 
 function byChunk(

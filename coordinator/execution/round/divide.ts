@@ -18,7 +18,7 @@ export function dividePairs(joins: readonly JoinRound[], { cpuPerJoinUnit, slown
   for (const join of joins) {
     if (join.stride || join.probing === "stale" || join.pairs.every(({ work }) => work <= partWork)) continue;
     join.pairs = join.pairs.flatMap((pair) =>
-      pair.work > partWork ? divided(pair, Math.ceil(pair.work / partWork)) : pair,
+      pair.work > partWork && !pair.pinnedTo ? divided(pair, Math.ceil(pair.work / partWork)) : pair,
     );
   }
 }

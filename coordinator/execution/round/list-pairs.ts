@@ -2,6 +2,7 @@ import { entryOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { partialBytes } from "../../../shared/compute/aggregates/states.ts";
 import { mayHoldIn } from "../../../shared/compute/expressions/skipping.ts";
+import type { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { otherSide, type Side } from "../../../shared/compute/shapes/shape.ts";
 import { type Box, overlaps, shareInside } from "../../../shared/data/geometry/box.ts";
 import { type Chunk, NO_NODE, type Size } from "../../catalog/index.ts";
@@ -10,6 +11,7 @@ import type { ChunkSet, Transaction } from "../../storage/index.ts";
 import type { ChunkDelta } from "./delta.ts";
 import { type Estimate, Estimator } from "./estimate.ts";
 import type { Border, JoinRound, Pair, Slot, ViewTarget } from "./pairs.ts";
+import { type Reach, reachOf } from "./reach.ts";
 
 /** What it takes to name a run in a message, besides its rows or their results. */
 const RUN_BYTES = 50;
@@ -26,6 +28,7 @@ type Result = Pair["results"][number];
 /** What it needs of a `Round`. */
 interface Slots {
   readonly transaction: Transaction;
+  readonly slots: ReadonlyMap<number, Slot>;
   slotOf(chunks: ChunkSet, chunk: Chunk): Slot;
   keptBoundsOf(chunk: Chunk): Box | undefined;
 }
@@ -39,8 +42,9 @@ export class PairLister {
   private readonly estimator: Estimator;
   /** A box around all the chunks of the other side. */
   private readonly space?: Box;
+  private readonly reach: Reach;
   /** By stored chunk: the boxes that hold all the rows that can match one of its own. */
-  private readonly surroundings = new Map<number, readonly Box[]>();
+  private readonly surroundings = new Map<Neighbourhood, Map<number, readonly Box[]>>();
 
   constructor(
     private readonly round: Slots,
@@ -51,29 +55,42 @@ export class PairLister {
     [this.own, this.others] = [side, otherSide(side)].map((each) => snapshot.chunksOf(join.join.arrays[each]));
     this.space = this.others.bounds;
     this.estimator = new Estimator(join, side, this.others);
+    this.reach = reachOf(join, side, snapshot, round.slots);
   }
 
   list(probe: Slot): void {
-    const { join, side, others, round } = this;
+    const { join, side, space } = this;
     const { chunkDelta, chunk } = probe;
-    if (!this.space || !this.takesPart(chunk, side)) return;
-    const reaches = join.neighbourhood.reach((chunkDelta ?? chunk).bounds, side, this.space);
+    if (!this.takesPart(chunk, side)) return;
+    if (side === join.join.lead) join.leading.push(probe);
+    // Its view chunk must learn which of its rows have found too little, even if that is all of them.
+    if (side === join.join.lead && join.outward) this.targetOf(probe);
+    const widest = space && this.reach(chunk);
+    if (!widest) return;
+    const { bounds } = chunkDelta ?? chunk;
+    const reaches = widest.reach(bounds, side, space);
     for (let index = 0; index < reaches.length; index++) {
-      others.overlapping(reaches[index], (other) => {
+      this.others.overlapping(reaches[index], (other) => {
         // A chunk may lie within reach on both sides of a longitude's seam, but must be paired only once.
         const isFirst = index === 0 || reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
-        if (!isFirst || !this.takesPart(other, otherSide(side))) return;
-        // Changes on the side that does not lead meet only the rows that were there before.
-        const bounds = side === join.join.lead ? other.bounds : round.keptBoundsOf(other);
-        const reach =
-          bounds === other.bounds ? reaches[index] : bounds && reaches.find((each) => overlaps(each, bounds));
-        if (!bounds || !reach) return;
-        const isSearchable = chunkDelta && !chunkDelta.held && other.id !== chunk.id;
-        const border = isSearchable ? this.borderOf(chunkDelta, other.id, bounds) : undefined;
-        if (border?.rows !== 0)
-          join.pairs.push(this.pairOf(probe, round.slotOf(others, other), bounds, border, reaches, reach));
+        const own = isFirst && this.takesPart(other, otherSide(side)) && this.reach(chunk, other);
+        if (own) this.pair(probe, other, own, own === widest ? reaches : own.reach(bounds, side, space));
       });
     }
+  }
+
+  /** Lists the pair of two chunks, unless they turn out to be too far apart. */
+  private pair(probe: Slot, other: Chunk, neighbourhood: Neighbourhood, reaches: readonly Box[]): void {
+    const { join, round } = this;
+    const { chunkDelta, chunk } = probe;
+    // Changes on the side that does not lead meet only the rows that were there before.
+    const bounds = this.side === join.join.lead ? other.bounds : round.keptBoundsOf(other);
+    const reach = bounds && reaches.find((each) => overlaps(each, bounds));
+    if (!bounds || !reach) return;
+    const isSearchable = chunkDelta && !chunkDelta.held && other.id !== chunk.id;
+    const border = isSearchable ? this.borderOf(chunkDelta, other.id, bounds, neighbourhood) : undefined;
+    if (border?.rows !== 0)
+      join.pairs.push(this.pairOf(probe, round.slotOf(this.others, other), bounds, border, reaches, reach));
   }
 
   /** False if no row of the chunk can be on `side` of a pair. */
@@ -86,9 +103,10 @@ export class PairLister {
     return false;
   }
 
-  private borderOf({ inserted, removed }: ChunkDelta, stored: number, bounds: Box): Border {
-    const boxes = entryOf(this.surroundings, stored, () =>
-      this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
+  private borderOf({ inserted, removed }: ChunkDelta, stored: number, bounds: Box, shapes: Neighbourhood): Border {
+    const known = entryOf(this.surroundings, shapes, () => new Map());
+    const boxes = entryOf(known, stored, () =>
+      shapes.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
     );
     return { rows: (inserted?.countInside(boxes) ?? 0) + (removed?.countInside(boxes) ?? 0), boxes };
   }
@@ -117,14 +135,28 @@ export class PairLister {
     if (join.anchored && (!leads || join.mirrored) && runs.length > 0)
       results.push(this.resultOf(stored, STORED_ROWS, stored.rows * inReach, found, runs.length));
 
-    const needs = [
-      { cargo: stored.runsCargo, bytes: this.excerptBytes(stored, otherSide(side), stored.rows * inReach) },
-    ];
+    // Only the home of a view chunk knows how far its rows look for their nearest.
+    const pinnedTo = join.outward && !leads ? this.targetOf(stored) : undefined;
+    const storedBytes = pinnedTo ? WHOLE : this.excerptBytes(stored, otherSide(side), stored.rows * inReach);
+    const needs = [{ cargo: stored.runsCargo, bytes: storedBytes }];
     if (stored.chunkDelta) needs.push({ cargo: stored.chunkDeltaCargo, bytes: WHOLE });
     if (!chunkDelta) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
     if (chunkDelta?.held && probe !== stored) needs.push({ cargo: probe.chunkDeltaCargo, bytes: WHOLE });
     if (border) needs.push({ cargo: probe.chunkDeltaCargo, bytes: this.excerptBytes(probe, side, border.rows) });
-    return { probe, stored, side, part: undefined, border, reaches, needs, work, guessed, results, node: NO_NODE };
+    return {
+      probe,
+      stored,
+      side,
+      part: undefined,
+      pinnedTo,
+      border,
+      reaches,
+      needs,
+      work,
+      guessed,
+      results,
+      node: NO_NODE,
+    };
   }
 
   private probingRowsOf(slot: Slot): number {

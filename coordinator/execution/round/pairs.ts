@@ -53,6 +53,8 @@ export interface Border {
 export interface Pair extends ChunkPair, Pick<JoinTask, "side" | "part"> {
   readonly probe: Slot;
   readonly stored: Slot;
+  /** Set if it must run at this view chunk's home. */
+  readonly pinnedTo?: ViewTarget;
   /** Absent if the probe has no chunk delta whose rows are here, or is the stored chunk itself. */
   readonly border?: Border;
   /** These hold all the stored rows that the probe can match. */
@@ -63,7 +65,7 @@ export interface Pair extends ChunkPair, Pick<JoinTask, "side" | "part"> {
 }
 
 /** How a round is to run a join. */
-export interface Probing extends Pick<JoinWork, "probing" | "stride" | "draft"> {
+export interface Probing extends Pick<JoinWork, "probing" | "stride" | "phase" | "outward" | "draft"> {
   /** Where its pairs go. Absent if a scan takes them, which then says what it `reads` of them. */
   readonly into?: AnchoredEnd | Outlet;
   readonly reads?: readonly Expression[];
@@ -80,6 +82,8 @@ export interface JoinRound extends Probing, Pick<JoinWork, "mirrored" | "naming"
   /** For each side, the columns that must come with its rows. */
   readonly columns: readonly (readonly number[])[];
   pairs: Pair[];
+  /** The chunks that probe from the leading side, whether or not they are in a pair. */
+  readonly leading: Slot[];
   /** Set if the pairs are for an anchored aggregation, whose chunks are then the targets. */
   readonly anchored?: { readonly aggregation: number; readonly lanes: number };
   readonly targets: Map<Slot, ViewTarget>;

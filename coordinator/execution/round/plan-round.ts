@@ -46,12 +46,16 @@ function placeNewChunks({ slots, transaction }: Round): void {
 /** A batch's rows go to the chunks that they search. Otherwise the probing chunk is the larger operand, and stays. */
 function bundlesOf(round: Round, movable: readonly ViewTarget[], movesArrays: boolean): SlotBundle[] {
   const { isBatch, joins } = round;
-  const pairsBySlot = groupBy(round.pairs, (pair) => (isBatch ? pair.stored : pair.probe));
+  const byTarget = groupBy(round.pairs, ({ pinnedTo }) => pinnedTo);
+  const pairsBySlot = groupBy(byTarget.get(undefined) ?? [], (pair) => (isBatch ? pair.stored : pair.probe));
   const targetsBySlot = groupBy(movable, ({ slot }) => slot);
   const storageOf = storageIn(round);
   // Only a view chunk's home knows which of its rows are stale.
   const pinned = joins.some(({ probing }) => probing === "stale");
-  return [...groupBy(pairsBySlot.keys(), (slot) => slot.chunks)].flatMap(([{ runOrder }, slots]) =>
+  const atTargets = [...byTarget].flatMap(([target, pairs]) =>
+    target ? { slot: target.slot, pairs, targets: [], node: target.home, pinned: true } : [],
+  );
+  const atChunks = [...groupBy(pairsBySlot.keys(), (slot) => slot.chunks)].flatMap(([{ runOrder }, slots]) =>
     alongCurve(slots, ({ chunk }) => chunk.bounds, runOrder).map((slot) => {
       const own = targetsBySlot.get(slot) ?? [];
       const node = (pinned ? joins[0].targets.get(slot) : own.at(0))?.home ?? slot.home;
@@ -66,4 +70,5 @@ function bundlesOf(round: Round, movable: readonly ViewTarget[], movesArrays: bo
       };
     }),
   );
+  return [...atChunks, ...atTargets];
 }

@@ -182,7 +182,7 @@ export function workByNode(round: Round, merges?: ReadonlyMap<number, MergeReque
 }
 
 function workOf(
-  { join, naming, probing, stride, draft, mirrored }: JoinRound,
+  { join, naming, probing, stride, phase, outward, draft, mirrored }: JoinRound,
   pairs: readonly Pair[],
   copies: ReadonlyMap<Slot, CopyRef>,
 ): { work: JoinWork; slots: Slot[] } {
@@ -201,7 +201,19 @@ function workOf(
     target: copies.get(slot),
   }));
   return {
-    work: { join: join.spec, naming, lead: join.lead, probing, stride, draft, mirrored, operands, tasks },
+    work: {
+      join: join.spec,
+      naming,
+      lead: join.lead,
+      probing,
+      stride,
+      phase,
+      outward,
+      draft,
+      mirrored,
+      operands,
+      tasks,
+    },
     slots,
   };
 }

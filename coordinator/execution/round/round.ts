@@ -17,7 +17,7 @@ import { columnAt, type Expression } from "../../../shared/compute/expressions/e
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
 import { expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { boundsIn, canMirror } from "../../../shared/compute/plan/bounds.ts";
-import { columnsReadBy } from "../../../shared/compute/plan/join-spec.ts";
+import { columnsReadBy, type JoinSpec } from "../../../shared/compute/plan/join-spec.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { otherSide, type Side } from "../../../shared/compute/shapes/shape.ts";
@@ -38,16 +38,22 @@ export class Round {
   /** The deltas that this round is the first to store, each with the outlets of its array. */
   readonly fresh = new Map<Delta | HeldDelta, readonly Outlet[]>();
 
-  constructor(readonly transaction: Transaction) {}
+  /** A round that `isTrial` stores nothing. */
+  constructor(
+    readonly transaction: Transaction,
+    readonly isTrial = false,
+  ) {}
 
   /** Whether it joins changes. Builds, queries and repairs say nothing of the batches to come. */
   get isBatch(): boolean {
     return this.joins.some((join) => join.probing === "delta");
   }
 
-  /** Whether chunks may get new homes in it. A draft's results wait at the old ones. */
+  /** Whether chunks may get new homes in it. A draft's results wait at the old ones, and pinned pairs run there. */
   get mayMove(): boolean {
-    return this.isBatch && !this.transaction.writes.keepsHomes && this.joins.every(({ draft }) => draft === undefined);
+    const staysPut = ({ draft, outward, pairs }: JoinRound): boolean =>
+      draft !== undefined || (outward !== undefined && pairs.some(({ pinnedTo }) => pinnedTo));
+    return this.isBatch && !this.isTrial && !this.transaction.writes.keepsHomes && !this.joins.some(staysPut);
   }
 
   /** The delta whose identities must be new, if it stores one. */
@@ -111,8 +117,7 @@ export class Round {
     const { probing, into, unbuilt } = how;
     const neighbourhood = new Neighbourhood(spec.factors);
     const isEven = arrays[0] === arrays[1] && !unbuilt && spec.inputs.every((input) => input.filter === undefined);
-    const mirrored =
-      probing === "delta" && isEven && neighbourhood.symmetric && boundsIn(spec.condition).every(canMirror);
+    const mirrored = probing === "delta" && isEven && !how.outward && neighbourhood.symmetric && canMirrorIn(spec);
     const anchored =
       into && "aggregation" in into
         ? { aggregation: into.aggregation, lanes: new Aggregator(into.aggregates).width }
@@ -134,6 +139,7 @@ export class Round {
       mirrored,
       anchored,
       pairs: [],
+      leading: [],
       targets: new Map(),
     };
     this.joins.push(round);
@@ -143,6 +149,11 @@ export class Round {
       for (const probe of probes) if (probe.chunks.array === arrays[side]) lister.list(probe);
     }
   }
+}
+
+/** A box whose ends vary only looks symmetric. */
+function canMirrorIn({ factors, sizes = [], condition }: JoinSpec): boolean {
+  return boundsIn(condition).every(canMirror) && sizes.every(({ factor }) => factors[factor].shape.name !== "BOX");
 }
 
 function readOfPairs({ into, reads = [] }: Probing): readonly Expression[] {

@@ -54,6 +54,7 @@ export async function runRound(round: Round, merges?: ReadonlyMap<number, MergeR
   const taken = replies.flatMap((reply) => (reply.taken ? decodeTable(reply.taken) : []));
   if (taken.length > 0) must(round.uniqueDelta?.unique, "a delta's identities").refuse(concatTables(taken));
   const counted = sizesIn([...byNode.values()], replies);
+  noteReaches(round, [...byNode.values()], replies);
   for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {
     const size = must(counted.get(slot), "a join's size");
     if (round.isBatch) addUse(ledger, slot, pairs, size);
@@ -77,13 +78,23 @@ function sizesIn(byNode: readonly NodeWork[], replies: readonly JoinReply[]): Ma
   return sizes;
 }
 
+/** Tells the view chunks how far their kept rows were found to look for their nearest. */
+function noteReaches({ transaction }: Round, byNode: readonly NodeWork[], replies: readonly JoinReply[]): void {
+  const counts = replies.flatMap((reply) => reply.sizes);
+  for (const [join, { slots, into }] of byNode.flatMap(({ joins }) => joins).entries()) {
+    for (const [operand, reach] of counts[join].reaches ?? [])
+      if (into && "aggregation" in into)
+        transaction.writes.viewChunksOf(into.aggregation).setReach(slots[operand].chunk.id, reach);
+  }
+}
+
 /** Remembers what the nodes had to fetch, or were sent, for their work in a round. */
-export function noteReplicas({ transaction }: Round, byNode: ReadonlyMap<number, NodeWork>): void {
+export function noteReplicas({ transaction, isTrial }: Round, byNode: ReadonlyMap<number, NodeWork>): void {
   const { replicas } = transaction.context;
   for (const [node, { stored, chunkDeltas }] of byNode) {
     for (const { chunk } of stored) for (const run of chunk.runs) replicas.add(node, run.id);
     for (const { chunkDelta, home } of chunkDeltas)
-      if (chunkDelta && home !== node) replicas.add(node, chunkDelta.run.id);
+      if (chunkDelta && home !== node && !isTrial) replicas.add(node, chunkDelta.run.id);
   }
 }
 

@@ -15,6 +15,7 @@ import {
   stepBytesIn,
   type Transaction,
 } from "../../storage/index.ts";
+import { gaugeSizes } from "../round/gauges.ts";
 import type { Probing } from "../round/pairs.ts";
 import { planRound } from "../round/plan-round.ts";
 import { Round } from "../round/round.ts";
@@ -118,7 +119,13 @@ function* inRounds(snapshot: Snapshot, chunks: readonly Chunk[], { into, stride 
 }
 
 /** Plans, one by one, the rounds of bounded size in which chunks of a join's leading side probe the other. */
-export function* roundsOf(transaction: Transaction, join: Join, how: Probing, parts?: PartFilter): Generator<Round> {
+export async function* roundsOf(
+  transaction: Transaction,
+  join: Join,
+  how: Probing,
+  parts?: PartFilter,
+): AsyncGenerator<Round> {
+  await gaugeSizes(transaction, join);
   const leading = transaction.snapshot.chunksOf(join.arrays[join.lead]);
   const read = new Set<number>();
   const chunks = probingChunks(transaction, join, parts);

@@ -64,12 +64,12 @@ function weightsOf(source: ScanSource): number[] {
 
 export async function* scanPasses(
   job: Job,
-  passes: Iterable<ScanPass>,
+  passes: Iterable<ScanPass> | AsyncIterable<ScanPass>,
   steps: readonly Step[],
   end: ScanRequest["end"],
   naming?: ScanRequest["naming"],
 ): AsyncGenerator<ScanReply> {
-  for (const pass of passes) {
+  for await (const pass of passes) {
     // Each node works on its next reply while the last ones are taken. They are taken in turn, so their order is fixed.
     const awaited = [...pass].map(([node, source]) => ({
       node,
@@ -88,13 +88,13 @@ export async function* scanPasses(
   }
 }
 
-export function* pairPasses(
+export async function* pairPasses(
   transaction: Transaction,
   join: Join,
   how: Probing,
   parts?: PartFilter,
-): Generator<ScanPass> {
-  for (const round of roundsOf(transaction, join, how, parts)) {
+): AsyncGenerator<ScanPass> {
+  for await (const round of roundsOf(transaction, join, how, parts)) {
     const byNode = workByNode(round);
     noteReplicas(round, byNode);
     transaction.job.trace.fork(round.pairs.map(({ work }) => work));

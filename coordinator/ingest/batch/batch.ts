@@ -77,14 +77,14 @@ export class Attempt {
     const history = new HistoryRecord(array, transaction);
     for (let slice = this.waiting ?? (await this.next(transaction)); slice; slice = await this.next(transaction)) {
       const admitted = await this.admit(transaction, slice);
-      await writer.add(transaction, widening.array, admitted, history.runs);
+      await writer.add(transaction, widening.array, admitted, history);
     }
-    await writer.finish(transaction, widening.array, history.runs);
+    await writer.finish(transaction, widening.array, history);
     await checkChangedRows(transaction);
     await Promise.all([closeTaps(transaction), seal(transaction)]);
 
     const version = transaction.writes.makeVersion();
-    history.commit([{ version, runs: history.runs ?? [] }]);
+    history.commit([{ version, runs: history.runs ?? [], counts: history.counts }]);
     widening.recordVersion(version);
     return receipt.record(transaction, array, version);
   }

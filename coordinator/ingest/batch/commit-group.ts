@@ -99,8 +99,9 @@ export class CommitGroup {
     const history = new HistoryRecord(array, transaction, true);
     const skipped: (() => void)[] = [];
     const deltas = await this.resolve(skipped);
+    const [inserted, removed] = [deltas[0].inserted, deltas[0].removed?.table].map((rows) => this.byBatch(rows));
     const [kept] = await Promise.all([
-      history.runs ? this.keepHistory(deltas[0]) : [],
+      history.runs ? this.keepHistory(inserted, removed) : [],
       applyDeltas(transaction, deltas),
     ]);
     await seal(transaction);
@@ -108,8 +109,13 @@ export class CommitGroup {
     for (const attempt of attempts) attempt.isSpent = true;
     for (const reject of skipped) reject();
     const before = transaction.writes.makeVersion({ count: attempts.length }) - attempts.length;
-    const runsOf = (batch: number) => history.runs?.filter((_, i) => kept[i] === batch) ?? [];
-    history.commit(attempts.map((_, batch) => ({ version: before + batch + 1, runs: runsOf(batch) })));
+    history.commit(
+      attempts.map((_, batch) => ({
+        version: before + batch + 1,
+        runs: history.runs?.filter((_, i) => kept[i] === batch) ?? [],
+        counts: { inserted: inserted.get(batch)?.length ?? 0, deleted: removed.get(batch)?.length ?? 0 },
+      })),
+    );
     const report = reportOf(transaction, array);
     const rows = sumOf(attempts, rowsIn);
     let done = 0;
@@ -154,21 +160,22 @@ export class CommitGroup {
     });
   }
 
+  /** Some of the group's rows, by the numbers of the batches that have any. */
+  private byBatch(all: Table | undefined): Map<number, Table> {
+    if (!all) return new Map();
+    const numbers = this.identities.find(pickColumns(all, identityColumns(this.array.schema)));
+    const owners = numbers.map((number) => this.owners[number]);
+    const lists = [...rowsByLabel(owners, this.attempts.length).entries()].filter(([, rows]) => rows.length > 0);
+    return new Map(lists.map(([batch, rows]) => [batch, takeRows(all, rows)]));
+  }
+
   /** Has one node keep each batch's rows as runs of history. Returns the number of each run's batch. */
-  private async keepHistory({ inserted, removed }: Delta): Promise<number[]> {
+  private async keepHistory(inserted: Map<number, Table>, removed: Map<number, Table>): Promise<number[]> {
     const { job, writes } = this.transaction;
     const home = job.id % job.nodeCount;
-    const partsOf = (all: Table, sign: Sign) => {
-      const numbers = this.identities.find(pickColumns(all, identityColumns(this.array.schema)));
-      const byBatch = rowsByLabel(
-        numbers.map((number) => this.owners[number]),
-        this.attempts.length,
-      );
-      return byBatch.flatMap((rows, batch) =>
-        rows.length > 0 ? { batch, sign, run: job.nextId(), table: takeRows(all, rows) } : [],
-      );
-    };
-    const parts = [...partsOf(inserted, 1), ...(removed ? partsOf(removed.table, -1) : [])];
+    const partsOf = (tables: Map<number, Table>, sign: Sign) =>
+      [...tables].map(([batch, table]) => ({ batch, sign, run: job.nextId(), table }));
+    const parts = [...partsOf(inserted, 1), ...partsOf(removed, -1)];
     for (const { run, sign, table } of parts) writes.historyRuns.push({ run, home, sign, bytes: bytesOf(table) });
     const runs = parts.map(({ run, table }) => ({ id: run, rows: table.length }));
     if (parts.length > 0)

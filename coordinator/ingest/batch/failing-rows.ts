@@ -24,7 +24,7 @@ import {
   literal,
 } from "../../../shared/compute/expressions/expression.ts";
 import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
-import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
+import { RIGHT, shapeTestOf } from "../../../shared/compute/plan/join-spec.ts";
 import { nameOfRow } from "../../../shared/compute/plan/naming.ts";
 import { Pace } from "../../../shared/compute/plan/pace.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
@@ -43,7 +43,7 @@ import {
   type Feed,
   feedsOf,
   type Join,
-  joinsOf,
+  joinsIn,
   namingOfArray,
   type Stage,
   type StageOf,
@@ -72,7 +72,7 @@ export function* rejectUnfitRows(
   const { ops, originOf } = given;
   const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
   const table = withNullColumns(given.table, kinds);
-  const joins = joinsOf(stages.flatMap(feedsOf));
+  const joins = stages.flatMap(joinsIn);
   const isArriving = (row: number): boolean => ops[row] !== Op.DELETE && ops[row] !== Op.SKIP;
   const reject: Blame = (row, fault) => {
     rejects.add(originOf(row), fault);
@@ -142,7 +142,9 @@ class Trial {
       this.aggregate(stage.spec.aggregates, rows, stage);
     }
     const rows = arrivals.find((each) => each !== undefined);
-    return stage.kind === "grouped" ? projected(stage.spec.keys, rows) : rows;
+    if (stage.kind === "grouped") return projected(stage.spec.keys, rows);
+    const known = stage.kind === "materialisation" ? (stage.clustering?.component ?? Infinity) : Infinity;
+    return rows && { ...rows, isKnown: (column) => column < known && rows.isKnown(column) };
   }
 
   private sourceRows({ source }: Feed, siblings: readonly Feed[], stage: Stage): (SureRows | undefined)[] {
@@ -197,11 +199,7 @@ class Trial {
       origins: left.origins,
       isKnown: (column: number) => (column < RIGHT ? left.isKnown(column) : right.isKnown(column - RIGHT)),
     };
-    const inShapes = spec.factors.map(({ shape, dimensions }): Expression => {
-      const args = dimensions.flatMap((own, side) => own.map((column) => columnAt(column + side * RIGHT, "double")));
-      return { kind: "inShape", args, shape, type: "bool" };
-    });
-    return this.where(spec.condition, this.where(allOf(inShapes), pairs, stage), stage);
+    return this.where(spec.condition, this.where(allOf(spec.factors.map(shapeTestOf)), pairs, stage), stage);
   }
 
   private through(steps: readonly Step[], given: SureRows | undefined, stage: Stage): SureRows | undefined {

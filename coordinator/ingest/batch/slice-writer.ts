@@ -1,6 +1,6 @@
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
-import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
-import type { Transaction } from "../../storage/index.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import type { HistoryRecord, Transaction } from "../../storage/index.ts";
 import { applyDeltas } from "../../views/index.ts";
 import { BulkLoad } from "../bulk/bulk-load.ts";
 import type { Ingest } from "../convert/ingest.ts";
@@ -18,12 +18,13 @@ export class SliceWriter {
   ) {}
 
   /** A reader's transaction will do for a full slice and all that follow one, as those are only staged. */
-  async add(transaction: Transaction, array: ArrayEntry, slice: Slice, history?: HistoryRun[]): Promise<void> {
+  async add(transaction: Transaction, array: ArrayEntry, slice: Slice, history?: HistoryRecord): Promise<void> {
     const { ingest } = this;
     if (slice.isFull) this.bulk ??= new BulkLoad(transaction, ingest, this.mode);
     if (this.bulk) return this.bulk.add(array, slice);
     const [own, ...directory] = await resolve(transaction, array, slice, ingest.rejects);
-    await applyDeltas(transaction, [{ ...own, history }, ...directory]);
+    history?.count(own.inserted.length, own.removed?.table.length ?? 0);
+    await applyDeltas(transaction, [{ ...own, history: history?.runs }, ...directory]);
   }
 
   /** Waits until the nodes have all that was staged. */
@@ -31,7 +32,7 @@ export class SliceWriter {
     await this.bulk?.flush();
   }
 
-  async finish(transaction: Transaction, array: ArrayEntry, history?: HistoryRun[]): Promise<void> {
+  async finish(transaction: Transaction, array: ArrayEntry, history?: HistoryRecord): Promise<void> {
     if (!this.bulk) return;
     transaction.snapshot.taps = [];
     await this.bulk.store(transaction, array, history);

@@ -21,8 +21,8 @@ import { allRows } from "../../../shared/data/columns/rows.ts";
 import { bytesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { Op } from "../../../shared/data/net-effect.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
-import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
-import { cacheBytesIn, stepBytesIn, type Transaction } from "../../storage/index.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import { cacheBytesIn, type HistoryRecord, stepBytesIn, type Transaction } from "../../storage/index.ts";
 import type { Ingest } from "../convert/ingest.ts";
 import { type Slice, withoutSkipped } from "../convert/slice.ts";
 import { CALLS_AT_ONCE } from "./distribute.ts";
@@ -64,7 +64,7 @@ export class BulkLoad {
   }
 
   /** Stores all that has been staged. */
-  async store(transaction: Transaction, array: ArrayEntry, history: HistoryRun[] | undefined): Promise<void> {
+  async store(transaction: Transaction, array: ArrayEntry, history: HistoryRecord | undefined): Promise<void> {
     await this.flush();
     for (const [round, staged] of this.rounds.filter(({ rows }) => rows > 0).entries()) {
       const storing = new Storing(transaction, array, staged, this.staging.job.id, history, (conflicting) =>

@@ -2,9 +2,9 @@ import { sumOf, upTo } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { fieldsOf, identityColumns } from "../../../shared/data/schema.ts";
 import type { HeldChange } from "../../../shared/wire/protocol/messages.ts";
-import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
 import { rowsInStep } from "../../execution/index.ts";
-import type { Transaction } from "../../storage/index.ts";
+import type { HistoryRecord, Transaction } from "../../storage/index.ts";
 import { applyHeld, isReadByViews } from "../../views/index.ts";
 import { ConflictingRows } from "./conflicting-rows.ts";
 import { type Dealing, distribute } from "./distribute.ts";
@@ -23,7 +23,7 @@ export class Storing {
     private readonly staged: Staged,
     /** The job in which the nodes hold the staged rows. */
     private readonly stagedBy: number,
-    private readonly history: HistoryRun[] | undefined,
+    private readonly history: HistoryRecord | undefined,
     private readonly reject: (conflicting: ConflictingRows) => void,
   ) {
     const { snapshot } = transaction;
@@ -94,11 +94,12 @@ export class Storing {
       ...given,
       chunks,
       changeRows,
-      copiesInserted: history !== undefined,
+      copiesInserted: history?.runs !== undefined,
     });
     await applyHeld(transaction, chunks, changes, Math.min(stepRows, snapshot.roundRows));
     for (const { home, run, copy } of changes) {
-      if (copy && history) history.push({ ...copy, home, sign: run.tombstones > 0 ? -1 : 1 });
+      history?.count(run.rows, run.tombstones);
+      if (copy && history?.runs) history.runs.push({ ...copy, home, sign: run.tombstones > 0 ? -1 : 1 });
       else if (copy) writes.garbage.runs.push(copy.run);
     }
   }

@@ -33,8 +33,13 @@ export function aggregationShortcutOf(
 
   const [q, s] = [join.spec.factors, other.source.join.spec.factors];
   const subtracted = overDifference(own, s, q, schemaOf);
-  if (subtracted && !callsKeptBy(query.spec).every((call) => functionOf(call).subtracts)) return undefined;
-  return { kept, lanes, added: overDifference(own, q, s, schemaOf), subtracted };
+  const added = overDifference(own, q, s, schemaOf);
+  const calls = callsKeptBy(query.spec);
+  if (subtracted && !calls.every((call) => functionOf(call).subtracts)) return undefined;
+  // A state that forgets may need all its pairs again, and a search for the nearest needs few of them.
+  const isOutward = query.kind === "anchored" && query.spec.measure !== undefined;
+  if ((added || subtracted) && (isOutward || calls.some(({ forgets }) => forgets))) return undefined;
+  return { kept, lanes, added, subtracted };
 }
 
 /** An anchored aggregation has a state for each row whatever its keys are. */

@@ -4,6 +4,7 @@ import { LIMITS } from "../../../shared/base/limits.ts";
 import { netChanges } from "../../../shared/data/columns/net-changes.ts";
 import { bytesOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { Field } from "../../../shared/data/types.ts";
+import type { CommitMark } from "../../../shared/wire/protocol/api.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
 import { countAfter, type ViewDefinition } from "../../catalog/index.ts";
 import { compileView } from "../../sql/index.ts";
@@ -13,10 +14,7 @@ import { Rerun } from "./rerun.ts";
 import { arraysUnder, batchAfter, definitionIn, type PastBatch } from "./sources.ts";
 
 /** Some rows that a version added or took away, or the end of that version. */
-export type ViewEvent = { readonly version: number } & (
-  | { readonly diff: Sign; readonly table: Table }
-  | { readonly commit: true }
-);
+export type ViewEvent = { readonly version: number; readonly diff: Sign; readonly table: Table } | CommitMark;
 
 /**
  * A rerun keeps the nodes from freeing its arrays' garbage, so it is given up when batches pause, and renewed from time
@@ -54,15 +52,18 @@ export class ChangeSource {
   async *eventsAfter(since: number): AsyncGenerator<ViewEvent> {
     for (let version = since; !this.isClosed; ) {
       this.holdAfter(version);
-      const next = batchAfter(version, this.view, this.database.context.catalog)?.version;
-      if (next === undefined) {
+      const { catalog } = this.database.context;
+      const next = batchAfter(version, this.view, catalog);
+      if (!next) {
         await this.nextCommit();
         continue;
       }
-      const changesOf = await this.changesIn(next, version);
-      version = next;
+      const [{ array, entry }] = next.entries;
+      const mark = { version: next.version, commit: true, array: catalog.array(array).name, ...entry.counts } as const;
+      const changesOf = await this.changesIn(next.version, version);
+      version = next.version;
       for (const diff of [-1, 1] as const) for await (const table of changesOf(diff)) yield { version, diff, table };
-      yield { version, commit: true };
+      yield mark;
     }
   }
 

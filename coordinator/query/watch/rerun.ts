@@ -11,8 +11,8 @@
 
 import { upTo } from "../../../shared/base/collections.ts";
 import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
-import { call, columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
-import { canFail } from "../../../shared/compute/expressions/registry.ts";
+import { call, columnAt, literal } from "../../../shared/compute/expressions/expression.ts";
+import { orNull } from "../../../shared/compute/expressions/registry.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { firstColumns, numbersOf, type Table, takeRows } from "../../../shared/data/columns/table.ts";
@@ -32,10 +32,8 @@ const MOST_REPEATS = 65_536;
  * some, and those rows cancel out.
  */
 function tolerant(step: Step): Step {
-  const tried = (expression: Expression): Expression =>
-    canFail(expression) ? { kind: "try", args: [expression], type: expression.type } : expression;
-  if (step.kind === "filter") return { ...step, condition: tried(step.condition) };
-  return step.kind === "project" ? { ...step, expressions: step.expressions.map(tried) } : step;
+  if (step.kind === "filter") return { ...step, condition: orNull(step.condition) };
+  return step.kind === "project" ? { ...step, expressions: step.expressions.map(orNull) } : step;
 }
 
 export class Rerun {

@@ -10,11 +10,12 @@ import { type Binding, type Relation, Scope } from "./scope.ts";
 
 const ONE_ROW: Plan = { kind: "table", table: { columns: [], length: 1 }, fields: [] };
 
-/** The rows that a `SELECT` starts from, and the names of their columns. */
+/** The rows that a `SELECT` starts from, and the names of their columns. `first` takes the place of its first source. */
 export function bindFrom(
   select: Select,
   binding: Binding,
   bindSubquery: (select: Select) => Plan,
+  first?: Plan,
 ): { plan: Plan; scope: Scope } {
   const { from, joins = [] } = select;
   const { sql } = binding;
@@ -23,12 +24,12 @@ export function bindFrom(
   if (!from) return { plan: ONE_ROW, scope };
   if (joins.length > LIMITS.joins)
     sql.refuse(joins[LIMITS.joins], `a chain is limited to ${LIMITS.joins} joins`, "limit");
-  const add = (source: Source): Relation => {
+  const add = (source: Source, given?: Plan): Relation => {
     const unnamed = scope.relations.length === 0 ? "subquery" : `subquery${scope.relations.length + 1}`;
-    if (source.kind !== "subquery") return scope.add(source.alias ?? source.name, bindSource(source, binding));
-    return scope.add(source.alias ?? { ...source.select, text: unnamed }, bindSubquery(source.select));
+    if (source.kind !== "subquery") return scope.add(source.alias ?? source.name, given ?? bindSource(source, binding));
+    return scope.add(source.alias ?? { ...source.select, text: unnamed }, given ?? bindSubquery(source.select));
   };
-  let { plan } = add(from);
+  let { plan } = add(from, first);
   for (const join of joins) plan = bindJoin(join, plan, add(join.source), scope, binding);
   return { plan, scope };
 }

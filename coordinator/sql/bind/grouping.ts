@@ -5,10 +5,12 @@ import { checkLimit } from "../../../shared/base/limits.ts";
 import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import { AGGREGATES } from "../../../shared/compute/aggregates/registry.ts";
 import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { isNumeric } from "../../../shared/data/types.ts";
 import type { Output, Plan } from "../plan.ts";
 import type { TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import { traitsOf } from "../traits.ts";
+import type { Clusters } from "./clusters.ts";
 import type { Binding, Relation, Scope } from "./scope.ts";
 import { TermBinder } from "./terms.ts";
 
@@ -30,6 +32,7 @@ export class Grouping {
     private readonly scope: Scope,
     /** The rows that are grouped. */
     private readonly rows: Plan,
+    private readonly clusters?: Clusters,
   ) {}
 
   /** Binds terms in which aggregates may stand, and the names of `items`. */
@@ -77,7 +80,11 @@ export class Grouping {
     const column = this.scope.columns.at(expression.index);
     if (!column) return;
     if (column.isHidden || !this.keysFixing(column.relation)) {
-      const name = column.isHidden ? "DISTANCE" : `${column.relation.alias}.${column.name}`;
+      const name = column.isHidden
+        ? column.expression === column.relation.rank
+          ? "NEAREST_RANK"
+          : "DISTANCE"
+        : `${column.relation.alias}.${column.name}`;
       this.binding.sql.refuse(at, `${name} must be in GROUP BY, or inside an aggregate`);
     }
     this.keys.push(expression);
@@ -98,25 +105,36 @@ export class Grouping {
   }
 
   private aggregateOf(term: TermOf<"call">): Expression {
-    const { sql } = this.binding;
-    const name = term.distinct && term.name === "COUNT" ? "count distinct" : term.name;
-    const kind = must(AGGREGATES.get(name), name);
-    const { arity = 1 } = kind;
-    if (term.distinct && kind.countsRepeats)
-      sql.refuse(term, `${name} does not take DISTINCT; take it of a subquery with SELECT DISTINCT`);
-    const wanted = arity === 1 ? "one argument" : "two arguments: a value, and what to rank it by";
-    if (term.args.length !== arity && name !== "COUNT") sql.refuse(term, `${name} takes ${wanted}`);
-    const binder = new TermBinder(this.binding, this.scope);
-    const filter = term.filter && binder.condition(term.filter);
-    const args = filter && term.args.length === 0 ? [literal(1, "int64")] : term.args.map((arg) => binder.bind(arg));
-    const types = args.map((arg) => arg.type);
-    const type = kind.resultType(types) ?? sql.refuse(term, `${name} does not take ${types.join(", ")}`);
-    const aggregate = { name, args, type, ...(filter && { filter }) };
+    const aggregate = this.clusters?.callFor(term) ?? this.callOf(term);
+    const { name, args, filter, type } = aggregate;
     const alike = entryOf(this.byOutline, [name, ...args.map(outlineOf), filter && outlineOf(filter)].join(), () => []);
     let index = alike.find((other) => isDeepStrictEqual(this.aggregates[other], aggregate));
     if (index === undefined) alike.push((index = this.aggregates.push(aggregate) - 1));
     checkLimit(this.aggregates.length, "columns", "the number of aggregates in a SELECT");
     return columnAt(this.scope.columns.length + index, type);
+  }
+
+  private callOf(term: TermOf<"call">): AggregateCall {
+    const { sql } = this.binding;
+    const name = term.distinct && term.name === "COUNT" ? "count distinct" : term.name;
+    const kind = must(AGGREGATES.get(name), name);
+    if (term.distinct && kind.countsRepeats)
+      sql.refuse(term, `${name} does not take DISTINCT; take it of a subquery with SELECT DISTINCT`);
+    const two = kind.takesFraction ? "a value, and a fraction from 0 to 1" : kind.twoArguments;
+    if (term.args.length !== (two ? 2 : 1) && name !== "COUNT")
+      sql.refuse(term, `${name} takes ${two ? `two arguments: ${two}` : "one argument"}`);
+    const binder = new TermBinder(this.binding, this.scope);
+    const filter = term.filter && binder.condition(term.filter);
+    const args = filter && term.args.length === 0 ? [literal(1, "int64")] : term.args.map((arg) => binder.bind(arg));
+    const fraction = kind.takesFraction && { fraction: this.fractionOf(args.splice(1)[0], term.args[1]) };
+    const types = args.map((arg) => arg.type);
+    const type = kind.resultType(types) ?? sql.refuse(term, `${name} does not take ${types.join(", ")}`);
+    return { name, args, type, ...fraction, ...(filter && { filter }) };
+  }
+
+  private fractionOf(given: Expression, at: Span): number {
+    const value = given.kind === "literal" && isNumeric(given.type) ? Number(given.value ?? Number.NaN) : Number.NaN;
+    return value >= 0 && value <= 1 ? value : this.binding.sql.refuse(at, "expected a constant from 0 to 1");
   }
 }
 

@@ -23,13 +23,16 @@ export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope,
     : equalityFactors(join, parts, left, joined, sql);
   checkLimit(factors.flatMap(({ axes }) => axes).length, "dimensions", "the number of dimensions that a join maps");
   const condition = allOf([...others, ...bind(terms.filter(measures))]);
-  const nearest = join.nearest && bindNearest(join.nearest, joined, binding);
+  const nearest = join.nearest && bindNearest(join.nearest, factors, joined, scope, binding);
+  checkOpenRadii(join, factors, nearest, binding);
 
   const inputs = [left, joined.plan] as const;
   const fields = [...left.fields, ...joined.plan.fields];
-  if (nearest && joined.distance) {
-    joined.distance = { ...joined.distance, expression: scope.addHidden(joined, "double") };
-    fields.push({ name: "", type: "double" });
+  if (nearest) {
+    const by = scope.addHidden(joined, nearest.by.type);
+    if (!join.nearest?.by && joined.distance) joined.distance = { ...joined.distance, expression: by };
+    joined.rank = scope.addHidden(joined, "int64");
+    fields.push({ name: "", type: by.type }, { name: "", type: "int64" });
   }
   const origins = factors.flatMap(({ axes }) => axes.flatMap(([origin]) => columnsIn(origin)));
   joined.sources = origins.map((column) => scope.columns[column].relation);
@@ -46,13 +49,45 @@ function measures(term: Term): boolean {
   return termsWithin(term).some((each) => each.kind === "call" && each.name === "DISTANCE");
 }
 
-function bindNearest(term: Term, { distance }: Relation, binding: Binding): JoinPlan["nearest"] {
+function bindNearest(
+  { count: term, by }: NonNullable<Join["nearest"]>,
+  factors: JoinPlan["factors"],
+  { distance }: Relation,
+  scope: Scope,
+  binding: Binding,
+): JoinPlan["nearest"] {
   const { sql } = binding;
   const count = bindCount(term, binding);
   if (count === 0) sql.refuse(term, "NEAREST must keep at least 1");
   if (count > LIMITS.nearest) sql.refuse(term, `NEAREST is limited to ${LIMITS.nearest}`, "limit");
-  if (!distance) return sql.refuse(term, "NEAREST needs a distance, so the shape must have L1, L2, LINF or SPHERE");
-  return { count, distance: distance.expression };
+  if (by) return { count, by: new TermBinder(binding, scope).bind(by) };
+  if (!distance)
+    return sql.refuse(
+      term,
+      "NEAREST needs a distance, so the shape must have L1, L2, LINF or SPHERE; or rank BY a column",
+    );
+  const { factor, unit } = distance;
+  return { count, by: distance.expression, measure: factors[factor].sizes ? undefined : { factor, unit } };
+}
+
+/** A radius of `*` holds every pair, so it is only for a search that can stop early. */
+function checkOpenRadii(
+  { shapes = [], nearest: given }: Join,
+  factors: JoinPlan["factors"],
+  nearest: JoinPlan["nearest"],
+  { sql }: Binding,
+): void {
+  for (const [factor, term] of shapes.entries()) {
+    const { shape, sizes } = factors[factor];
+    if (sizes || term.args[0].form !== "number" || shape.values[0][0] < Infinity || nearest?.measure?.factor === factor)
+      continue;
+    if (!given) sql.refuse(term, "a radius of * needs NEAREST, or every row would match every other");
+    if (given?.by) sql.refuse(given.by, "a radius of * takes no BY, as only a search by distance can stop early");
+    sql.refuse(
+      term,
+      "only the first shape with a radius gives NEAREST its distance, so only that can have a radius of *",
+    );
+  }
 }
 
 /**

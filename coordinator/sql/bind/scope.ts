@@ -1,5 +1,6 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import type { Measure } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { type Dimension, foldName } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { JsonValue } from "../../../shared/data/values/display.ts";
@@ -39,12 +40,21 @@ export interface Relation {
   readonly plan: Plan;
   /** Where its columns begin among the scope's. */
   readonly offset: number;
-  /** The relations that its join maps from. That join fills in this field and the two below. */
+  /** The relations that its join maps from. That join fills in this field and those below. */
   sources: readonly Relation[];
   /** Whether one row of `sources` can match several rows of this relation. */
   isToMany?: boolean;
-  /** What `DISTANCE` gives for this relation, and the relations that it is measured from. */
-  distance?: { readonly expression: Expression; readonly from: readonly Relation[] };
+  distance?: Distance;
+  /** What `NEAREST_RANK` gives for this relation. */
+  rank?: Expression;
+}
+
+/** What `DISTANCE` gives for a relation, in the unit of its join or in another. */
+export interface Distance extends Measure {
+  readonly expression: Expression;
+  inUnit(unit: string, refuse: (why: string) => never): Expression;
+  /** The relations that it is measured from. */
+  readonly from: readonly Relation[];
 }
 
 /** The columns that a `FROM` clause makes visible. */
@@ -93,7 +103,7 @@ export class Scope {
   /** The columns of one relation, or of all. */
   columnsOf(table: Name | undefined): Scope["columns"] {
     const relation = table && this.relationOf(table);
-    return this.columns.filter((column) => !column.isHidden && (!relation || column.relation === relation));
+    return this.columns.filter((column) => column.name !== "" && (!relation || column.relation === relation));
   }
 
   dimensionAt(column: number): Dimension | undefined {

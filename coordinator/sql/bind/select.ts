@@ -7,7 +7,7 @@
  */
 
 import { isDeepStrictEqual } from "node:util";
-import { upTo } from "../../../shared/base/collections.ts";
+import { entryOf, upTo } from "../../../shared/base/collections.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { columnAt, columnsIn, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { foldName, indexOfName } from "../../../shared/data/schema.ts";
@@ -17,6 +17,7 @@ import { aggregated, type Output, type Plan, projected } from "../plan.ts";
 import { columnsLike } from "../stages.ts";
 import type { Select, SelectItem, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
+import { bindClusters } from "./clusters.ts";
 import { fanOutNotice } from "./fan-out.ts";
 import { bindFrom } from "./from.ts";
 import { Grouping } from "./grouping.ts";
@@ -42,9 +43,13 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
   const { sql } = binding;
   if (ordering && binding.isView)
     sql.refuse(ordering, "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it");
-  const { plan: source, scope } = bindFrom(select, binding, (subquery) => bindSelect(subquery, binding));
-  const rows = filtered(source, select.where && new TermBinder(binding, scope).condition(select.where));
-  const grouping = new Grouping(binding, scope, rows);
+  const subqueries = new Map<Select, Plan>();
+  const bindSubquery = (subquery: Select): Plan => entryOf(subqueries, subquery, () => bindSelect(subquery, binding));
+  const clusters = bindClusters(select, binding, (own) => bindFrom(own, binding, bindSubquery));
+  const { plan: source, scope } = bindFrom(select, binding, bindSubquery, clusters?.plan);
+  const where = select.where && new TermBinder(binding, scope).condition(select.where);
+  const rows = filtered(source, where);
+  const grouping = new Grouping(binding, scope, rows, clusters);
   const listed = select.items.flatMap((item) => bindItem(item, grouping.binder(), scope, binding));
   checkLimit(listed.length, "columns", "the number of columns in a result");
   const keys = (select.groupBy ?? []).map((term) => bindKey(term, listed, scope, binding));
@@ -68,7 +73,9 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
     for (const { expression, at } of having ? [...all, having] : all) grouping.admit(expression, at);
     const notice = fanOutNotice(scope, grouping.aggregates);
     if (notice) binding.notices.add(notice);
-    const groups = aggregated(rows, grouping.keys, grouping.aggregates, grouping.identity());
+    const groups =
+      clusters?.groupsWithoutJoin(grouping.keys, grouping.aggregates, where) ??
+      aggregated(rows, grouping.keys, grouping.aggregates, grouping.identity());
     const outputs = all.map(({ name, expression }) => ({ name, expression: grouping.over(expression) }));
     plan = projected(filtered(groups, having && grouping.over(having.expression)), outputs);
   } else {

@@ -6,19 +6,17 @@ import {
   shiftColumns,
 } from "../../../shared/compute/expressions/expression.ts";
 import { SHAPES } from "../../../shared/compute/shapes/registry.ts";
-import type { Quantity, ShapeArgument } from "../../../shared/compute/shapes/shape.ts";
+import type { ShapeAxis } from "../../../shared/compute/shapes/shape.ts";
 import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
-import { isNumeric } from "../../../shared/data/types.ts";
-import { noSuch } from "../../catalog/index.ts";
 import type { JoinPlan } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
-import type { Join, QuantityTerm } from "../syntax.ts";
-import type { Name } from "../tokens.ts";
+import type { Join } from "../syntax.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
 import { EXACTLY, type Matching } from "./equality-join.ts";
 import { type Axis, Mapping } from "./mapping.ts";
-import type { Binding, Relation, Scope } from "./scope.ts";
-import { bindConstant } from "./terms.ts";
+import type { Binding, Distance, Relation, Scope } from "./scope.ts";
+import { bindShape } from "./shape.ts";
+import { TermBinder } from "./terms.ts";
 
 /** Finds the mapping among the parts of `ON`, and lays the shapes over it. Tells `joined` what its distance is. */
 export function bindSimilarity(
@@ -30,19 +28,18 @@ export function bindSimilarity(
 ): Matching {
   const mapping = new Mapping(join, parts, joined, scope, binding);
   const unshaped = new Set(mapping.axes);
-  const factors = (join.shapes ?? []).map((term) => {
+  const factors = (join.shapes ?? []).map((term, index) => {
     const axes = mapping.axesOf(term);
     const taken = axes.find((axis) => !unshaped.delete(axis));
     if (taken)
       binding.sql.refuse(term.name, `${taken.name} is spanned twice; say with OVER which columns each shape spans`);
-    const args = term.args.map(({ form, quantities }) => ({
-      form,
-      quantities: quantities.map((each) => bindQuantity(each, binding)),
-    }));
-    const factor = factorOf(term.name, args, axes, mapping);
+    const described = axes.map(({ name, mapped }) => ({ name, isTime: mapped[1].type === "timestamp" }));
+    const binder = new TermBinder(binding, scope);
+    const { unit, ...shape } = bindShape(term, described, joined, binder, (at, why) => mapping.refuse(at, why));
+    const factor = { ...shape, axes: axes.map(({ mapped }) => mapped) };
     const swapped = factor.shape.name === "SPHERE" ? whyNoSphere(axes) : undefined;
     if (swapped) raiseDoubt({ kind: "swapped axes", at: term.name, message: `SPHERE: ${swapped}` }, binding);
-    joined.distance ??= distanceOf(args, factor, joined, scope);
+    joined.distance ??= distanceOf(factor, index, described, unit, joined, scope);
     return factor;
   });
   const exact = [...unshaped].map(({ mapped }) => ({ shape: EXACTLY, axes: [mapped] }));
@@ -61,43 +58,30 @@ function whyNoSphere([first, second]: readonly Axis[]): string | undefined {
   return why && `${why}; write OVER (${sqlNameOf(second.name)}, ${sqlNameOf(first.name)})`;
 }
 
-function bindQuantity({ value: term, unit }: QuantityTerm, binding: Binding): Quantity {
-  if (typeof term === "number") return { value: term };
-  const constant = bindConstant(term, binding);
-  const value = constant.kind === "literal" ? Number(constant.value ?? Number.NaN) : Number.NaN;
-  if (constant.type === "interval" && !unit && Number.isFinite(value)) return { value: value / 1e6, unit: "seconds" };
-  return isNumeric(constant.type) && Number.isFinite(value)
-    ? { value, unit }
-    : binding.sql.refuse(term, "expected a finite number");
-}
-
-function factorOf(
-  written: Name,
-  args: readonly ShapeArgument[],
-  axes: readonly Axis[],
-  mapping: Mapping,
-): JoinPlan["factors"][number] {
-  const name = written.text.toUpperCase();
-  const kind = SHAPES.get(name) ?? mapping.refuse(written, noSuch("shape", written.text, [...SHAPES.keys()]));
-  const described = axes.map((axis) => ({ name: axis.name, isTime: axis.mapped[1].type === "timestamp" }));
-  const values = kind.read(args, described, (why) => mapping.refuse(written, `${name}: ${why}`));
-  return { shape: { name, values }, axes: axes.map((axis) => axis.mapped) };
-}
-
-/** Undefined unless the shape is a norm or a sphere. */
+/** Undefined unless the shape, which is the factor at `index`, is a norm or a sphere. */
 function distanceOf(
-  args: readonly ShapeArgument[],
   { shape, axes }: JoinPlan["factors"][number],
+  index: number,
+  described: readonly ShapeAxis[],
+  ownUnit: string | undefined,
   joined: Relation,
   scope: Scope,
-): Relation["distance"] {
-  const metric = SHAPES.get(shape.name)?.metric;
-  if (!metric) return undefined;
+): Distance | undefined {
+  const kind = SHAPES.get(shape.name);
+  if (!kind?.metric) return undefined;
+  const { unitSize } = kind.metric;
   const origins = axes.map(([origin]) => origin);
   const targets = axes.map(([, target]) => shiftColumns(target, joined.offset));
-  const unit = literal(metric.unitSize(args[0].quantities[0].unit), "double");
+  const measured = (unit: string | undefined): Expression =>
+    call(`distance ${shape.name}`, [...origins, ...targets, literal(unitSize(unit), "double")], "double");
   return {
-    expression: call(`distance ${shape.name}`, [...origins, ...targets, unit], "double"),
+    factor: index,
+    unit: unitSize(ownUnit),
+    expression: measured(ownUnit),
+    inUnit(unit, refuse) {
+      kind.read([{ form: "number", quantities: [{ value: 1, unit }] }], described, refuse);
+      return measured(unit);
+    },
     from: origins.flatMap(columnsIn).map((column) => scope.columns[column].relation),
   };
 }

@@ -20,9 +20,16 @@ import { type Binding, Scope } from "./scope.ts";
 
 const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">="]);
 
-const FUNCTION_NAMES = [...FUNCTIONS.keys(), ...AGGREGATES.keys(), ...FORMS.keys(), "COALESCE", "TRY"].filter((name) =>
-  /^[A-Z]\w+$/.test(name),
-);
+export const CLUSTER_MIN = "CLUSTER_MIN";
+
+const FUNCTION_NAMES = [
+  ...FUNCTIONS.keys(),
+  ...AGGREGATES.keys(),
+  CLUSTER_MIN,
+  ...FORMS.keys(),
+  "COALESCE",
+  "TRY",
+].filter((name) => /^[A-Z]\w+$/.test(name));
 
 /**
  * `BETWEEN`, `IN` and the like repeat their operands, so a short text can give a huge expression. For each request,
@@ -185,7 +192,7 @@ export class TermBinder {
 
   private call(term: TermOf<"call">): Expression {
     const { name } = term;
-    if (AGGREGATES.has(name)) {
+    if (AGGREGATES.has(name) || name === CLUSTER_MIN) {
       if (this.onAggregate) return this.onAggregate(term);
       this.refuse(term, `${name} is an aggregate, and may stand only in the select list, HAVING or ORDER BY`);
     }

@@ -6,7 +6,7 @@
 import { allOf, call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { isTotal, monotoneColumn } from "../../../shared/compute/expressions/registry.ts";
 import { conditionsOf, inlined } from "../../../shared/compute/plan/steps.ts";
-import type { RunOrder } from "../../../shared/data/schema.ts";
+import type { Dimension, RunOrder } from "../../../shared/data/schema.ts";
 import type { Plan } from "../plan.ts";
 import { columnsLike, type Feed, filterFeed } from "../stages.ts";
 import { traitsOf } from "../traits.ts";
@@ -69,23 +69,13 @@ function materialised(
   { positions, latitudes, keepsAll }: Wanted,
   lowering: Lowerer,
 ): ArrayInput {
-  const { dimensions, nullable } = traitsOf(plan);
-  const isSure = (position: Expression): boolean =>
-    position.kind === "column" && dimensions[position.index] !== undefined && !nullable[position.index];
-  const hasPosition = allOf(positions.filter((position) => !isSure(position)).map(isCoordinate));
+  const hasPosition = hasPositionIn(plan, positions);
   const kept = columns.filter((column) => column.kind === "column");
   const scattering = keepsAll ? hasPosition : undefined;
 
-  // A run is sorted by its last two dimensions, and a join searches by its first shape.
-  const order = positions.map((_, axis) => axis).sort((a, b) => Number(a < 2) - Number(b < 2));
-  const placing = order.map((axis) => {
-    const position = positions[axis];
-    const name = plan.fields[monotoneColumn(position) ?? -1]?.name ?? HASH_DIMENSION;
-    return {
-      position: scattering ? orScattered(position, scattering, kept, latitudes[axis]) : position,
-      dimension: openDimension(name, position.type),
-    };
-  });
+  const { placing, order } = placingOf(plan, positions, (position, axis) =>
+    scattering ? orScattered(position, scattering, kept, latitudes[axis]) : position,
+  );
   const rows = hasPosition && !keepsAll ? feeds.map((feed) => filterFeed(feed, hasPosition)) : feeds;
   const { source, values } = addMaterialisation(rows, placing, scattering ? [...kept, scattering] : kept, lowering);
   return {
@@ -97,6 +87,30 @@ function materialised(
   };
 }
 
+/** The dimensions for some positions, each at what `place` makes of it, and which of the positions each is for. */
+export function placingOf(
+  plan: Plan,
+  positions: readonly Expression[],
+  place: (position: Expression, axis: number) => Expression,
+): { placing: { position: Expression; dimension: Dimension }[]; order: number[] } {
+  // A run is sorted by its last two dimensions, and a join searches by its first shape.
+  const order = positions.map((_, axis) => axis).sort((a, b) => Number(a < 2) - Number(b < 2));
+  const placing = order.map((axis) => {
+    const position = positions[axis];
+    const name = plan.fields[monotoneColumn(position) ?? -1]?.name ?? HASH_DIMENSION;
+    return { position: place(position, axis), dimension: openDimension(name, position.type) };
+  });
+  return { placing, order };
+}
+
+/** Whether a row of `plan` has all the positions. Undefined if every row has. */
+export function hasPositionIn(plan: Plan, positions: readonly Expression[]): Expression | undefined {
+  const { dimensions, nullable } = traitsOf(plan);
+  const isSure = (position: Expression): boolean =>
+    position.kind === "column" && dimensions[position.index] !== undefined && !nullable[position.index];
+  return allOf(positions.filter((position) => !isSure(position)).map(isCoordinate));
+}
+
 /** Neither NULL, nor infinite, nor NaN, which is the greatest number. */
 function isCoordinate(position: Expression): Expression {
   const beyond = (operator: string, end: number): Expression =>
@@ -105,7 +119,7 @@ function isCoordinate(position: Expression): Expression {
 }
 
 /** A row with no position still needs one. By its hash, such rows do not pile up where no cut can divide them. */
-function orScattered(
+export function orScattered(
   position: Expression,
   hasPosition: Expression,
   row: readonly Expression[],

@@ -6,7 +6,7 @@
  * anywhere, so the aggregation is *grouped*: its states lie in buckets, by the hash of their keys.
  */
 import { upTo } from "../../../shared/base/collections.ts";
-import { type AggregateCall, COUNT_ALL, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
+import { type AggregateCall, COUNT_ALL, functionOf, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
   allOf,
   call,
@@ -71,12 +71,16 @@ function asAnchored(plan: PlanOf<"aggregate">, lowering: Lowerer): Feed | undefi
   const calls = where ? [...plan.aggregates, COUNT_ALL].map((each) => onlyWhere(each, where)) : plan.aggregates;
   const grouping = {
     keys: keys.map((key) => shiftColumns(key, -anchor.side * RIGHT)),
-    aggregates: calls.map((each) => mapCall(each, overPair)),
+    aggregates: calls.map((each) => mapCall(anchor.unique && !join.nearest ? forgetful(each) : each, overPair)),
     unique: anchor.unique,
   };
   const feed = anchoredFeed(join, { side: anchor.side, outer: base.keeps === "all", grouping }, lowering);
   const passing = columnAt(keys.length + plan.aggregates.length, "int64");
   return where ? filterFeed(feed, call(">", [passing, literal(0, "int64")], "bool")) : feed;
+}
+
+function forgetful(each: AggregateCall): AggregateCall {
+  return each.args.length > 0 && functionOf(each).canForget?.(each.args[0].type) ? { ...each, forgets: "any" } : each;
 }
 
 function onlyWhere(each: AggregateCall, where: Expression): AggregateCall {

@@ -1,7 +1,6 @@
 import { upTo } from "../../../shared/base/collections.ts";
 import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
-  allOf,
   call,
   columnAt,
   type Expression,
@@ -9,13 +8,14 @@ import {
   shiftColumns,
   substitute,
 } from "../../../shared/compute/expressions/expression.ts";
-import type { AnchoredSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
-import { type JoinSpec, RIGHT, restrictJoin, unmatched } from "../../../shared/compute/plan/join-spec.ts";
+import type { AnchoredSpec, Measure } from "../../../shared/compute/plan/aggregation-spec.ts";
+import { type JoinSpec, RIGHT, unmatched } from "../../../shared/compute/plan/join-spec.ts";
 import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import type { PlanOf } from "../plan.ts";
 import { type Feed, projectFeed } from "../stages.ts";
 import { traitsOf } from "../traits.ts";
 import { type ArrayInput, arrayInputOf } from "./array-input.ts";
+import { joinSpecOf, positionsIn, sizesIn } from "./join-spec.ts";
 import { lowerProbing } from "./lower-probing.ts";
 import { type Lowerer, type Needed, neededBy } from "./lowerer.ts";
 
@@ -24,6 +24,7 @@ export interface ArrayJoin {
   readonly spec: JoinSpec;
   readonly sides: readonly [left: ArrayInput, right: ArrayInput];
   readonly nearest?: AggregateCall;
+  readonly measure?: Measure;
   /** Each needed column of the plan, over a pair as it is read. */
   readonly columns: readonly Expression[];
 }
@@ -55,12 +56,12 @@ export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowere
 
 /** Makes an aggregation of `join` that is anchored to one of its sides. */
 export function anchoredFeed(
-  { spec: join, sides, nearest }: ArrayJoin,
+  { spec: join, sides, nearest, measure }: ArrayJoin,
   { side, outer, grouping }: Pick<AnchoredSpec, "side" | "outer" | "grouping">,
   lowering: Lowerer,
 ): Feed {
   const keep = outer ? sides[side].filter : join.inputs[side].filter;
-  const spec: AnchoredSpec = { kind: "anchored", join, side, outer, keep, nearest, grouping };
+  const spec: AnchoredSpec = { kind: "anchored", join, side, outer, keep, nearest, measure, grouping };
   const aggregation = lowering.add({ kind: "anchored", spec, arrays: [sides[0].array, sides[1].array] });
   return { source: { kind: "aggregation", aggregation }, steps: [] };
 }
@@ -71,27 +72,21 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
   // Among rows at one distance the smaller identity is nearer. Where there is none, the whole row stands for it.
   const tieBreakers = nearest ? (traitsOf(inputs[1]).identity ?? upTo(rightWidth)) : [];
   const tieColumns = tieBreakers.map((column) => column + leftWidth);
-  const read = neededBy([condition, nearest?.distance], [...needed, ...tieColumns]);
+  const read = neededBy([condition, nearest?.by, ...sizesIn(factors)], [...needed, ...tieColumns]);
   const [left, right] = ([0, 1] as const).map((side) => inputAt(plan, side, read, lowering));
   const paired = [...left.columns, ...right.columns.map((column) => shiftColumns(column, RIGHT))];
   const overPair = (expression: Expression): Expression => substitute(expression, (column) => paired[column]);
 
-  let axis = 0;
-  const unrestricted: JoinSpec = {
-    inputs: [
-      { runOrder: left.runOrder, filter: left.filter },
-      { runOrder: right.runOrder, filter: right.filter },
-    ],
-    factors: factors.map(({ shape, axes }) => {
-      const own = axes.map(() => axis++);
-      return { shape, dimensions: [own.map((i) => left.axes[i]), own.map((i) => right.axes[i])] };
-    }),
-  };
-  const spec = restrictJoin(unrestricted, allOf([left.placed ?? [], condition ? overPair(condition) : []].flat()));
+  const spec = joinSpecOf(
+    factors,
+    [left, right],
+    overPair,
+    [left.placed ?? [], condition ? overPair(condition) : []].flat(),
+  );
   if (!nearest) return { spec, sides: [left, right], columns: paired };
 
   const kept = [...new Set([...tieBreakers, ...upTo(rightWidth).filter((column) => needed.has(column + leftWidth))])];
-  const args = [overPair(nearest.distance), ...kept.map((column) => paired[column + leftWidth])];
+  const args = [overPair(nearest.by), ...kept.map((column) => paired[column + leftWidth])];
   const partner = inputs[1].fields.map(({ type }, column) =>
     kept.includes(column) ? columnAt(RIGHT + 1 + kept.indexOf(column), type) : literal(null, type),
   );
@@ -99,7 +94,8 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
     spec,
     sides: [left, right],
     nearest: { name: "nearest", args, count: nearest.count, type: "double" },
-    columns: [...left.columns, ...partner, columnAt(RIGHT, "double")],
+    measure: nearest.measure,
+    columns: [...left.columns, ...partner, columnAt(RIGHT, nearest.by.type), columnAt(RIGHT + args.length, "int64")],
   };
 }
 
@@ -107,8 +103,7 @@ function inputAt({ inputs, factors, keeps }: PlanOf<"join">, side: Side, read: N
   const offset = side * inputs[0].fields.length;
   const wanted = {
     needed: new Set(upTo(inputs[side].fields.length).filter((column) => read.has(column + offset))),
-    positions: factors.flatMap(({ axes }) => axes.map((mapped) => mapped[side])),
-    latitudes: factors.flatMap(({ shape, axes }) => axes.map((_, axis) => shape.name === "SPHERE" && axis === 1)),
+    ...positionsIn(factors, side),
     keepsAll: side === 0 && keeps !== "matches",
   };
   return arrayInputOf(inputs[side], wanted, lowering);

@@ -11,7 +11,7 @@ import { addMaterialisation, HASH_DIMENSION, openDimension } from "./materialise
 
 /**
  * The stages of a view, and the feed that reads it. A view that ends in an aggregation of its own is read from that
- * aggregation's states. Any other keeps its rows in a materialisation, as does one with `declared` dimensions, so that
+ * aggregation's states, and one that ends in clusters from those. Any other keeps its rows in a materialisation, as does one with `declared` dimensions, so that
  * a row outside them fails its batch.
  */
 export function lowerView(
@@ -29,6 +29,12 @@ export function lowerView(
     if (isChecked) stages[stages.length - 1] = { ...source.aggregation, checked: steps };
     return { stages, output: feeds[0] };
   }
+
+  const last = stages.at(-1);
+  const isClustered =
+    last?.kind === "materialisation" && last.clustering && source.kind === "array" && source.array === last.id;
+  if (feeds.length === 1 && isClustered && !declared && !expressionsIn(steps).some(canFail))
+    return { stages, output: feeds[0] };
 
   const columns = columnsLike(plan.fields);
   const { dimensions, nullable } = traitsOf(plan);

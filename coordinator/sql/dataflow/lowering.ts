@@ -5,6 +5,7 @@ import { runOrderOf } from "../../../shared/data/schema.ts";
 import type { Plan, PlanOf } from "../plan.ts";
 import { type Feed, filterFeed, projectFeed, type Stage, type StageBody } from "../stages.ts";
 import { lowerAggregate } from "./lower-aggregate.ts";
+import { lowerCluster } from "./lower-cluster.ts";
 import { lowerJoin } from "./lower-join.ts";
 import { type Lowerer, type Needed, neededBy } from "./lowerer.ts";
 
@@ -49,6 +50,8 @@ export class Lowering implements Lowerer {
         return lowerJoin(plan, needed, this);
       case "aggregate":
         return [lowerAggregate(plan, this)];
+      case "cluster":
+        return [lowerCluster(plan, needed, this)];
       case "sort": {
         const { input, order, offset, limit, fields } = plan;
         const feeds = this.lower(input);

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { type ArraySchema, type Dimension, runOrderOf } from "../../../shared/data/schema.ts";
 import { type DataType, isInteger } from "../../../shared/data/types.ts";
-import { type Feed, type NodeSource, projectFeed } from "../stages.ts";
+import { type Clustering, type Feed, type NodeSource, projectFeed } from "../stages.ts";
 import type { Lowerer } from "./lowerer.ts";
 
 /** The name of a materialisation's dimension that is no column of its rows, but their hash. */
@@ -23,18 +23,23 @@ export function addMaterialisation(
   positions: readonly { readonly position: Expression; readonly dimension: Dimension }[],
   values: readonly Expression[],
   lowering: Lowerer,
+  /** Set if it is clustered. It is given the columns that hold the values, and how many columns that makes. */
+  clusteringOf?: (values: readonly Expression[], width: number) => Clustering,
 ): { source: NodeSource & { kind: "array" }; values: Expression[] } {
   const columns = positions.map(({ position }) => position);
   const placed = values.map((value) => {
     const index = columns.findIndex((column) => isDeepStrictEqual(column, value));
     return columnAt(index >= 0 ? index : columns.push(value) - 1, value.type);
   });
+  const clustering = clusteringOf?.(placed, columns.length);
+  if (clustering)
+    columns.push(literal(null, "int64"), ...clustering.ranked.flat().map((own) => literal(null, columns[own].type)));
   const schema: ArraySchema = {
     dimensions: positions.map(({ dimension }) => dimension),
     attributes: columns.slice(positions.length).map(({ type }) => ({ name: "", type, nullable: true })),
     identity: { kind: "duplicates" },
   };
   const rows = feeds.map((feed) => projectFeed(feed, columns));
-  const { id } = lowering.add({ kind: "materialisation", schema, feeds: rows });
+  const { id } = lowering.add({ kind: "materialisation", schema, feeds: rows, ...(clustering && { clustering }) });
   return { source: { kind: "array", array: id, runOrder: runOrderOf(schema) }, values: placed };
 }

@@ -16,6 +16,8 @@ export interface Level {
   readonly joins: { readonly stage: Stage; readonly feedIndex: number; readonly join: Join }[];
   /** The aggregations that have now had all their partial results. */
   readonly aggregations: Aggregation[];
+  /** The clustered materialisations that it leaves changes for. Those take them, and pass them on, after the last level. */
+  readonly clustered: StageOf<"materialisation">[];
 }
 
 /**
@@ -29,7 +31,7 @@ export function schedule(stages: readonly Stage[], changed: readonly number[]): 
   const levels: Level[] = [];
   const depths = new Map(changed.map((array) => [array, 0]));
   const at = (depth: number): Level => {
-    while (levels.length <= depth) levels.push({ materialisations: [], joins: [], aggregations: [] });
+    while (levels.length <= depth) levels.push({ materialisations: [], joins: [], aggregations: [], clustered: [] });
     return levels[depth];
   };
   const deepest = (ids: readonly number[]): number => Math.max(...ids.map((id) => depths.get(id) ?? -Infinity));
@@ -46,6 +48,10 @@ export function schedule(stages: readonly Stage[], changed: readonly number[]): 
       depth = Math.max(depth, own + Number(stage.kind === "materialisation" || source.kind === "aggregation"));
     }
     if (depth < 0) continue;
+    if (stage.kind === "materialisation" && stage.clustering) {
+      at(depth - 1).clustered.push(stage);
+      continue;
+    }
     depths.set(stage.id, depth);
     if (stage.kind === "materialisation") at(depth).materialisations.push(stage);
     if (isAggregation(stage)) at(depth).aggregations.push(stage);

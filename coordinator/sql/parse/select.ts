@@ -118,7 +118,11 @@ function join(tokens: Tokens): Omit<Join, keyof Span> {
   }
   if (!tokens.accept("WITH", "SHAPE")) tokens.unexpected("WITH SHAPE");
   const shapes = parseShapes(tokens);
-  return { source: joined, on, outer, shapes, nearest: parseTermAfter(tokens, "NEAREST") };
+  const count = parseTermAfter(tokens, "NEAREST");
+  const nearest = count && { count, by: parseTermAfter(tokens, "BY") };
+  if (nearest?.by && tokens.seesAny(["ASC", "DESC"]))
+    tokens.refuse("BY keeps the least; for the greatest, write BY -x");
+  return { source: joined, on, outer, shapes, nearest };
 }
 
 function orderItem(tokens: Tokens): OrderItem {

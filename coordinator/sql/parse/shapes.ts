@@ -9,17 +9,20 @@ export function parseShapes(tokens: Tokens): ShapeTerm[] {
     const name = tokens.name("a shape");
     if (!tokens.sees("("))
       tokens.sql.refuse(name, "expected a shape, such as L2(5); a condition belongs in ON or WHERE");
-    const args = tokens.inParentheses(() => (tokens.sees(")") ? [] : tokens.list(() => shapeArgument(tokens))));
+    const args = tokens.inParentheses(() =>
+      tokens.sees(")") ? [] : tokens.list(() => shapeArgument(tokens, name.text.toUpperCase() === "OFFSETS")),
+    );
     const over = tokens.accept("OVER") ? tokens.tuple(() => tokens.name("a column")) : undefined;
     return { name, args, over, ...tokens.since(name) };
   }, "AND");
 }
 
-function shapeArgument(tokens: Tokens): ShapeTerm["args"][number] {
+function shapeArgument(tokens: Tokens, takesTuples: boolean): ShapeTerm["args"][number] {
   const quantity = (): QuantityTerm => ({ value: parseTerm(tokens), unit: unitOf(tokens) });
-  if (tokens.sees("(")) return { form: "tuple", quantities: tokens.tuple(quantity) };
-  const low = tokens.accept("*") ? { value: -Infinity } : quantity();
-  if (low.value !== -Infinity && !tokens.sees(":")) return { form: "number", quantities: [low] };
+  if (takesTuples && tokens.sees("(")) return { form: "tuple", quantities: tokens.tuple(quantity) };
+  const isOpen = tokens.accept("*");
+  const low = isOpen ? { value: -Infinity, unit: unitOf(tokens) } : quantity();
+  if (!tokens.sees(":")) return { form: "number", quantities: [isOpen ? { ...low, value: Infinity } : low] };
   tokens.expect(":");
   return { form: "range", quantities: [low, tokens.accept("*") ? { value: Infinity } : quantity()] };
 }

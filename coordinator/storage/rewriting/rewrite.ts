@@ -87,8 +87,9 @@ export async function rewriteChunks(
       }
       if (runs.length > 0) writes.putChunk(chunks, from === 0 ? { id, home, bounds, runs } : { ...chunk, runs });
       if (runs.length > 0) for (const view of lostIn) view.put(lostViewChunk(id));
-      for (const { view, copy, home: viewHome } of copies) {
+      for (const { view, copy, home: viewHome, sources } of copies) {
         view.put({ id, home: viewHome, copy });
+        view.setReach(id, Math.max(...sources.map((source) => source?.reach ?? Infinity)));
         if (runs.length === 0) view.remove(id);
       }
     }

@@ -1,3 +1,4 @@
+import { roundedUp } from "../../../shared/compute/shapes/neighbourhood.ts";
 import type { ViewChunk } from "../../catalog/index.ts";
 import type { Garbage } from "../garbage.ts";
 
@@ -26,12 +27,19 @@ export class ViewChunks {
     return this.all().sort((a, b) => a.id - b.id);
   }
 
+  /** It keeps the reach that it had. */
   put(chunk: ViewChunk): void {
     const old = this.find(chunk.id);
     if (chunk.checkpoint === undefined) this.touched.add(chunk.id);
     if (old?.copy === chunk.copy && old.checkpoint === chunk.checkpoint) return;
     this.retire(old, chunk);
-    this.changes.set(chunk.id, chunk);
+    this.changes.set(chunk.id, old?.reach === undefined ? chunk : { ...chunk, reach: old.reach });
+  }
+
+  setReach(id: number, given: number): void {
+    const chunk = this.find(id);
+    const reach = given < Infinity ? roundedUp(given) : undefined;
+    if (chunk && chunk.reach !== reach) this.changes.set(id, { ...chunk, reach });
   }
 
   remove(id: number): void {

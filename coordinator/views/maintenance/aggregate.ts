@@ -1,10 +1,11 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
-import type { MergeReply, Sign } from "../../../shared/wire/protocol/messages.ts";
-import { mergeAggregations, type PartFilter, roundsOf, runAndMerge, scanFeed } from "../../execution/index.ts";
+import type { Sign } from "../../../shared/wire/protocol/messages.ts";
+import { mergeAggregations, type PartFilter, scanFeed } from "../../execution/index.ts";
 import { type Aggregation, type Feed, isOnNodes } from "../../sql/index.ts";
 import type { Transaction } from "../../storage/index.ts";
-import { aggregationEnd, anchoredEnd } from "./outlets.ts";
+import { joinAnchored } from "./anchored.ts";
+import { aggregationEnd } from "./outlets.ts";
 
 /** Which of a feed's rows go into an aggregation, and how. */
 interface Aggregating {
@@ -12,7 +13,7 @@ interface Aggregating {
   /** The buckets that take their results. */
   readonly buckets?: PartFilter;
   readonly sign?: Sign;
-  /** If set, only the groups that the last merge left stale take their results. */
+  /** If set, only the buckets' groups that the last merge left stale take their results. */
   readonly repairing?: boolean;
 }
 
@@ -24,22 +25,16 @@ export async function aggregateInto(
   aggregating: Aggregating,
 ): Promise<number> {
   const { parts, buckets: isWanted = () => true, sign, repairing } = aggregating;
+  if (aggregation.kind === "anchored")
+    return feed.source.kind === "pairs" ? joinAnchored(transaction, aggregation, feed.source.join, parts, sign) : 0;
   const merges = [{ aggregation, how: repairing ? "repairing" : "plain" } as const];
-  const { source } = feed;
   let updated = 0;
-  const count = (replies: readonly MergeReply[]): number => (updated += sumOf(replies, (reply) => reply.rowsUpdated));
-  if (aggregation.kind === "anchored" && source.kind === "pairs") {
-    const how = { probing: repairing ? "stale" : "all", into: anchoredEnd(aggregation, sign) } as const;
-    for (const round of roundsOf(transaction, source.join, how, parts)) {
-      // A repair mostly ends its batch, and writes nothing, so a seal that comes too early costs little.
-      count(await runAndMerge(round, merges, repairing ?? false));
-    }
-  } else if (aggregation.kind === "grouped" && isOnNodes(feed)) {
+  if (isOnNodes(feed)) {
     const end = aggregationEnd(transaction.snapshot, aggregation, sign);
     const buckets = end.buckets.map((bucket, id) => (isWanted(id) ? bucket : null));
     try {
       for await (const _ of scanFeed(transaction, feed, { ...end, buckets, repairing }, parts))
-        count(await mergeAggregations(transaction, merges));
+        updated += sumOf(await mergeAggregations(transaction, merges), (reply) => reply.rowsUpdated);
     } catch (error) {
       blaming(`in ${aggregation.owner}`)(error);
     }

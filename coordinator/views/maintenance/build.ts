@@ -7,7 +7,7 @@ import { type PartFilter, readFeed } from "../../execution/index.ts";
 import { type Aggregation, BUCKETS, type Feed, feedsOf, isAggregation, joinsOf, type Stage } from "../../sql/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 import { aggregateAgain, aggregateInto } from "./aggregate.ts";
-import { changeRows } from "./change-rows.ts";
+import { addRows } from "./change-rows.ts";
 import { checkPairs } from "./growth.ts";
 import { checkStoredLatitudes } from "./latitudes.ts";
 
@@ -26,10 +26,11 @@ export async function buildFrom(
   parts?: PartFilter,
 ): Promise<number> {
   if (isAggregation(stage)) return aggregateInto(transaction, stage, feed, { parts });
+  if (stage.kind === "past") return 0;
   const chunks = transaction.snapshot.chunksOf(stage.id);
   const before = chunks.rows;
   const rows = readFeed(transaction, feed, chunks.width, parts);
-  await changeRows(transaction, chunks, rows, 1).catch(blaming(`in ${stage.owner}`));
+  await addRows(transaction, stage, rows).catch(blaming(`in ${stage.owner}`));
   return chunks.rows - before;
 }
 

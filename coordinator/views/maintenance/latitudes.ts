@@ -5,13 +5,13 @@ import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
 import { numbersOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { HeldChange } from "../../../shared/wire/protocol/messages.ts";
 import { feedWhere, readFeed } from "../../execution/index.ts";
-import { feedsOf, type Join, joinsOf, type Stage } from "../../sql/index.ts";
+import { feedsOf, type Join, joinsIn, joinsOf, type Stage } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
 
 /** Fails if one of `stages` would find some of the rows that a materialisation gains beyond a pole. */
 export function checkMaterialisationLatitudes(rows: Table, chunks: ChunkSet, stages: readonly Stage[]): void {
   for (const stage of stages) {
-    for (const dimension of latitudesOf(chunks.array, joinsOf(feedsOf(stage))))
+    for (const dimension of latitudesOf(chunks.array, joinsIn(stage)))
       refuseBeyondPole(numbersOf(rows, dimension), chunks, dimension, `in ${stage.owner}: `);
   }
 }

@@ -16,14 +16,18 @@ import type { StageOf } from "../../sql/index.ts";
 import { type ChunkSet, makeRoom, type Transaction } from "../../storage/index.ts";
 import { checkMaterialisationLatitudes } from "./latitudes.ts";
 
-/**
- * Fetches a slice's worth of the changes that the nodes hold for a materialisation. There is no delta if they hold
- * none.
- */
-export async function takeDelta(
+/** The rows that a materialisation is to gain and to lose, each if there are any. */
+export interface TakenChanges {
+  readonly gained?: Table;
+  readonly lost?: Table;
+  readonly hasMore: boolean;
+}
+
+/** Fetches a slice's worth of the changes that the nodes hold for a materialisation. */
+export async function takeChanges(
   transaction: Transaction,
   materialisation: StageOf<"materialisation">,
-): Promise<{ delta?: Delta; hasMore: boolean }> {
+): Promise<TakenChanges> {
   const { job, snapshot } = transaction;
   const rows = Math.ceil(snapshot.settings["batch.slice_rows"] / job.nodeCount);
   const replies = await job.callAll("takeChanges", { materialisation: materialisation.id, rows });
@@ -31,13 +35,11 @@ export async function takeDelta(
     const tables = replies.flatMap((reply) => reply[kind] ?? []).map((bytes) => decodeTable(bytes));
     return tables.length > 0 ? concatTables(tables) : undefined;
   });
-  const hasMore = replies.some((reply) => reply.hasMore);
-  if (!gained && !lost) return { hasMore };
   transaction.profile.viewRowsUpdated += (gained?.length ?? 0) + (lost?.length ?? 0);
-  return { delta: await deltaOf(transaction, snapshot.chunksOf(materialisation.id), gained, lost), hasMore };
+  return { gained, lost, hasMore: replies.some((reply) => reply.hasMore) };
 }
 
-/** The delta that adds some rows to a bag of rows, and takes others, which are in it, away. */
+/** The delta that adds some rows to a bag of rows, and takes others away. Those are in it, and may lack its last columns. */
 export async function deltaOf(
   transaction: Transaction,
   chunks: ChunkSet,
@@ -53,7 +55,7 @@ export async function deltaOf(
   if (!lost) return { chunks, inserted };
   const distinct = new KeyTable();
   const wanted = countByLabel(distinct.intern(lost), distinct.size);
-  const removed = await findRows(transaction, chunks, distinct.keys, upTo(types.length).slice(rank), wanted);
+  const removed = await findRows(transaction, chunks, distinct.keys, upTo(lost.columns.length).slice(rank), wanted);
   if (removed?.table.length !== lost.length)
     fail("internal", "a row that a view has lost is not in its materialisation");
   return { chunks, inserted, removed };

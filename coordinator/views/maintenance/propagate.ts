@@ -11,7 +11,7 @@
  */
 
 import { sumOf } from "../../../shared/base/collections.ts";
-import { union } from "../../../shared/data/geometry/box.ts";
+import { blaming } from "../../../shared/base/errors.ts";
 import type { MergeReply } from "../../../shared/wire/protocol/messages.ts";
 import { NO_NODE } from "../../catalog/index.ts";
 import {
@@ -19,7 +19,9 @@ import {
   type ChunkDelta,
   chunkDeltasOf,
   type Delta,
+  gaugeSizes,
   type HeldDelta,
+  openedChunkOf,
   planRound,
   Round,
   runAndMerge,
@@ -28,9 +30,12 @@ import {
 } from "../../execution/index.ts";
 import { type Aggregation, anchorOf, type Level, type StageOf, schedule } from "../../sql/index.ts";
 import { canLag, mergeOwnRuns, type Transaction } from "../../storage/index.ts";
+import { lookFurther } from "./anchored.ts";
+import { Reclustering } from "./clusters/reclustering.ts";
 import { checkGrowth, checkNewPairs } from "./growth.ts";
-import { takeDelta } from "./materialisation-delta.ts";
+import { deltaOf, type TakenChanges, takeChanges } from "./materialisation-delta.ts";
 import { intoStage, outletsOf } from "./outlets.ts";
+import { firstOutward } from "./outward.ts";
 import { repairAggregation } from "./repair.ts";
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. */
@@ -53,22 +58,43 @@ export async function propagate(
 ): Promise<void> {
   const propagation = new Propagation(transaction);
   await propagation.run(slice);
-  // The deepest first, so that a materialisation has all its rows before anything can take one of them back.
-  for (const materialisation of propagation.behind.toReversed()) {
+  const mergeIdle = (): Promise<void> =>
+    mergeOwnRuns(
+      transaction,
+      [...transaction.writes.touched.keys()].filter((array) => !unmerged.includes(array)),
+    );
+  const apply = (delta: Delta): Promise<void> => applyDeltas(transaction, [delta], unmerged);
+  // The last first, so that a materialisation has all its rows before anything can take one of them back.
+  const behind = transaction.snapshot.stages.filter(({ id }) => propagation.behind.has(id));
+  for (const stage of behind.reverse().filter((each) => each.kind === "materialisation")) {
     for (let hasMore = true; hasMore; ) {
-      const idle = [...transaction.writes.touched.keys()].filter((array) => !unmerged.includes(array));
-      await mergeOwnRuns(transaction, idle);
-      const taken = await takeDelta(transaction, materialisation);
-      if (taken.delta) await applyDeltas(transaction, [taken.delta], unmerged);
-      hasMore = taken.hasMore;
+      await mergeIdle();
+      const changes = await takeChanges(transaction, stage);
+      await applyChanges(transaction, stage, changes, apply, mergeIdle);
+      hasMore = changes.hasMore;
     }
   }
 }
 
+/** Has a materialisation gain and lose some rows. `apply` stores a delta, and `tidy` may merge runs. */
+export async function applyChanges(
+  transaction: Transaction,
+  stage: StageOf<"materialisation">,
+  { gained, lost }: Pick<TakenChanges, "gained" | "lost">,
+  apply: (delta: Delta) => Promise<void>,
+  tidy: () => Promise<void>,
+): Promise<void> {
+  if (!gained && !lost) return;
+  if (!stage.clustering)
+    return apply(await deltaOf(transaction, transaction.snapshot.chunksOf(stage.id), gained, lost));
+  const reclustering = new Reclustering(transaction, stage, stage.clustering, apply, tidy);
+  await reclustering.run(gained, lost).catch(blaming(`in ${stage.owner}`));
+}
+
 /** One pass of changes through the stages, a round for each level. Every array takes one delta at most. */
 class Propagation {
-  /** The materialisations that had more changes than one delta takes. */
-  readonly behind: StageOf<"materialisation">[] = [];
+  /** The ids of the materialisations that have changes left: more than one delta takes, or any if they are clustered. */
+  readonly behind = new Set<number>();
   private readonly chunkDeltas = new Map<number, readonly ChunkDelta[]>();
 
   constructor(private readonly transaction: Transaction) {}
@@ -82,9 +108,14 @@ class Propagation {
     for (const [depth, level] of levels.entries()) {
       const deltas = depth === 0 ? first : await this.takeDeltas(level.materialisations);
       const round = await this.plan(deltas, level);
-      const replies = await this.carryOut(round, level, depth === levels.length - 1);
-      await this.repair(level.aggregations, replies);
+      const replies = await this.carryOut(
+        round,
+        level,
+        depth === levels.length - 1 && levels.every(({ clustered }) => clustered.length === 0),
+      );
+      await this.repair(level.aggregations, replies, round);
       await Promise.all(level.aggregations.map((aggregation) => this.emit(aggregation, round)));
+      for (const { id } of level.clustered) this.behind.add(id);
       profile.stopwatch.lap("merge");
     }
   }
@@ -108,9 +139,10 @@ class Propagation {
   private async takeDeltas(materialisations: Level["materialisations"]): Promise<Delta[]> {
     const deltas: Delta[] = [];
     for (const materialisation of materialisations) {
-      const { delta, hasMore } = await takeDelta(this.transaction, materialisation);
-      if (delta) deltas.push(delta);
-      if (hasMore) this.behind.push(materialisation);
+      const { gained, lost, hasMore } = await takeChanges(this.transaction, materialisation);
+      const chunks = this.transaction.snapshot.chunksOf(materialisation.id);
+      if (gained || lost) deltas.push(await deltaOf(this.transaction, chunks, gained, lost));
+      if (hasMore) this.behind.add(materialisation.id);
     }
     return deltas;
   }
@@ -130,6 +162,7 @@ class Propagation {
       this.chunkDeltas.set(array, chunkDeltas);
     }
     for (const delta of deltas) round.fresh.set(delta, outletsOf(snapshot, delta.chunks.array));
+    for (const { join } of joins) await gaugeSizes(transaction, join, changed);
     for (const join of joins) addJoin(round, join, changed);
     const given = deltas.flatMap((delta) => ("held" in delta ? [] : delta));
     checkGrowth(snapshot, given, changed);
@@ -139,12 +172,20 @@ class Propagation {
     return round;
   }
 
-  private async repair(aggregations: readonly Aggregation[], replies: readonly MergeReply[]): Promise<void> {
+  private async repair(
+    aggregations: readonly Aggregation[],
+    replies: readonly MergeReply[],
+    round: Round,
+  ): Promise<void> {
     const { transaction } = this;
     transaction.profile.viewRowsUpdated += sumOf(replies, (reply) => reply.rowsUpdated);
     for (const aggregation of aggregations) {
       const stale = replies.flatMap((reply) => reply.stale).filter((each) => each.aggregation === aggregation.id);
-      if (stale.length > 0) await repairAggregation(transaction, aggregation, stale);
+      await repairAggregation(transaction, aggregation, stale);
+      const own = round.joins.find(
+        ({ anchored, draft }) => anchored?.aggregation === aggregation.id && draft === undefined,
+      );
+      if (own && aggregation.kind === "anchored") await lookFurther(transaction, aggregation, own);
     }
   }
 
@@ -173,7 +214,8 @@ function addJoin(round: Round, { stage, feedIndex, join }: Level["joins"][number
   const unread = context.builds.unbuilt(stage, feedIndex);
   const lost = snapshot.lostChunksOf(stage);
   const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
-  round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(snapshot, stage, feedIndex) }, changed);
+  const outward = stage.kind === "anchored" ? firstOutward(snapshot, stage, changed) : undefined;
+  round.addJoin(join, { probing: "delta", unbuilt, outward, into: intoStage(snapshot, stage, feedIndex) }, changed);
   const draft = context.builds.draftOf(stage, feedIndex);
   if (!draft?.isUsable) return;
   const others = { has: (id: number): boolean => !draft.parts.has(id) };
@@ -184,18 +226,8 @@ function addJoin(round: Round, { stage, feedIndex, join }: Level["joins"][number
   writes.onCommit(() => (draft.addingJob = undefined));
 }
 
-/**
- * Widens the chunk delta's chunk, or makes it, so that the chunk deltas of one round find each other as neighbours. A
- * chunk delta that an earlier round stored is taken off its chunk again, for a join that had to wait for its other
- * array.
- */
 function openSlot(chunkDelta: ChunkDelta, round: Round): Slot {
-  const { delta, chunk: id, bounds, run } = chunkDelta;
-  const { chunks } = delta;
-  const old = chunks.find(id);
-  const chunk = old
-    ? { ...old, bounds: union(old.bounds, bounds), runs: old.runs.filter((each) => each.id !== run.id) }
-    : { id, home: chunkDelta.held?.home ?? NO_NODE, bounds, runs: [] };
+  const [{ chunks }, chunk] = [chunkDelta.delta, openedChunkOf(chunkDelta)];
   round.transaction.writes.putChunk(chunks, chunk);
   return round.slotOf(chunks, chunk, chunkDelta);
 }

@@ -2,24 +2,23 @@ import { allOf, call, type Expression } from "../../../shared/compute/expression
 import { valueAt } from "../../../shared/data/columns/column.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
-import type { MergeReply } from "../../../shared/wire/protocol/messages.ts";
-import { type Aggregation, feedsOf, filterFeed } from "../../sql/index.ts";
+import type { Stale } from "../../../shared/wire/protocol/messages.ts";
+import { type Aggregation, filterFeed } from "../../sql/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 import { aggregateAgain } from "./aggregate.ts";
+import { repairAnchored } from "./anchored.ts";
 
 /** Recomputes the groups from which a round took an extreme or a nearest match, and no others. */
 export async function repairAggregation(
   transaction: Transaction,
   aggregation: Aggregation,
-  stale: MergeReply["stale"],
+  stale: readonly Stale[],
 ): Promise<void> {
-  for (const { copy, groups } of stale) transaction.profile.ledger.staleGroups.set(copy, groups);
+  if (aggregation.kind === "anchored") return repairAnchored(transaction, aggregation, stale);
+  if (stale.length === 0) return;
   const copies = new Set(stale.map(({ copy }) => copy));
   const chunks = transaction.snapshot.viewChunksOf(aggregation.id);
   const isStale = (id: number): boolean => copies.has(chunks.find(id)?.copy ?? 0);
-  if (aggregation.kind === "anchored")
-    return aggregateAgain(transaction, aggregation, feedsOf(aggregation), isStale, true);
-
   // The nodes do not know which rows feed a bucket's groups, so the feeds are read again for the stale keys alone.
   const keys = concatTables(stale.flatMap((each) => (each.keys ? [decodeTable(each.keys)] : [])));
   const isWanted = allOf(aggregation.spec.keys.map((key, i) => isAmong(key, keys, i)));

@@ -3,8 +3,15 @@ import { allRows } from "../../../shared/data/columns/rows.ts";
 import { numbersOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { sortEachIntoStrips } from "../../../shared/data/runs/sort.ts";
 import type { SortAxes } from "../../../shared/data/schema.ts";
-import type { Borders, HeldChange, HeldNodeDelta, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
-import type { Change } from "../../join/index.ts";
+import type {
+  Borders,
+  HeldChange,
+  HeldNodeDelta,
+  JoinRequest,
+  JoinWork,
+  NodeDelta,
+} from "../../../shared/wire/protocol/messages.ts";
+import { type Change, Operands } from "../../join/index.ts";
 import { Run, runsIn } from "../../storage/index.ts";
 import type { Holdings } from "../states/copy-store.ts";
 
@@ -15,8 +22,21 @@ export interface ChunkDelta extends Change {
   readonly durable: boolean;
 }
 
+/** The changes that a request brings, and what its joins read. */
+export async function operandsOf(
+  { deltas, borders, supplies }: Pick<JoinRequest, "deltas" | "borders" | "supplies">,
+  works: readonly JoinWork[],
+  holdings: Holdings,
+): Promise<{ chunkDeltas: ChunkDelta[][]; operands: Operands }> {
+  const chunkDeltas: ChunkDelta[][] = [];
+  for (const delta of deltas)
+    chunkDeltas.push("held" in delta ? await heldChunkDeltas(delta, supplies.columns, holdings) : chunkDeltasIn(delta));
+  const changes = [...chunkDeltas.flat(), ...borders.flatMap(changesIn)];
+  return { chunkDeltas, operands: new Operands(works, supplies, changes, holdings.runs, holdings.job) };
+}
+
 /** Makes a run of each chunk's new rows. */
-export function chunkDeltasIn({ chunkDeltas, tombstones, sortAxes, ...tables }: NodeDelta): ChunkDelta[] {
+function chunkDeltasIn({ chunkDeltas, tombstones, sortAxes, ...tables }: NodeDelta): ChunkDelta[] {
   const given = decodeTable(tables.inserted);
   const inserted = sortAxes ? sortEach(given, chunkDeltas, sortAxes) : given;
   const removed = tables.removed && decodeTable(tables.removed);
@@ -35,7 +55,7 @@ export function chunkDeltasIn({ chunkDeltas, tombstones, sortAxes, ...tables }: 
 }
 
 /** Gets the runs of changes that a bulk load has written. If no outlet takes them, only the joins' `columns` are read. */
-export async function heldChunkDeltas(
+async function heldChunkDeltas(
   { held, outlets }: HeldNodeDelta,
   columns: readonly number[],
   { runs, job }: Holdings,
@@ -59,7 +79,7 @@ function sortEach(table: Table, chunkDeltas: NodeDelta["chunkDeltas"], sortAxes:
   return takeRows(table, order);
 }
 
-export function changesIn({ inserted, removed }: Borders): Change[] {
+function changesIn({ inserted, removed }: Borders): Change[] {
   const gone = new Map((removed ? runsIn(removed) : []).map(({ id, table }) => [id, table]));
   return runsIn(inserted).map((run) => ({ run, removed: gone.get(run.id) }));
 }

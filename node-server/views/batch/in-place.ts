@@ -45,9 +45,10 @@ export class InPlace implements Collector {
     this.narrows = aggregator.accumulating.every(({ accumulator }) => accumulator.narrow);
   }
 
-  /** Whether it can take pairs of this weight. Only a count can be taken away pair by pair. */
+  /** Whether it can take pairs of this weight. Only a count can be taken away pair by pair, and only a merge settles. */
   takes(sign: Sign): boolean {
-    return sign === 1 || this.aggregator.width === 1;
+    const { width, accumulating } = this.aggregator;
+    return width === 1 || (sign === 1 && !accumulating.some(({ accumulator }) => accumulator.settle));
   }
 
   /** Starts on the states of a run. In a round, the turns to one run must follow each other. */

@@ -8,7 +8,7 @@ import { concatTables, type Table } from "../../../shared/data/columns/table.ts"
 import { workIn } from "../../../shared/wire/protocol/effort.ts";
 import type { JoinReply, JoinRequest, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
-import { ChunkJoin, Operands, pairsInto } from "../../join/index.ts";
+import { ChunkJoin, NearestJoin, type NodeJoin, type Operands, pairsInto, type Search } from "../../join/index.ts";
 import { Run } from "../../storage/index.ts";
 import { deliverAmid, deliverFrom, forDraft, type Outbox } from "../flow/deliver.ts";
 import { Faults } from "../flow/faults.ts";
@@ -16,15 +16,20 @@ import { pendingOf } from "../flow/pending.ts";
 import { Sinks } from "../flow/sink.ts";
 import type { Holdings } from "../states/copy-store.ts";
 import { AnchoredResults } from "./anchored-results.ts";
-import { type ChunkDelta, changesIn, chunkDeltasIn, heldChunkDeltas } from "./chunk-deltas.ts";
+import { type ChunkDelta, operandsOf } from "./chunk-deltas.ts";
 import { takenIdentities } from "./lookup.ts";
+import { readReaches } from "./reaches.ts";
 
 /**
  * A node's part in one round: take in the new runs, fetch what is lacking, join, and send the results to their homes.
  */
 export async function runJoinRound(request: JoinRequest, holdings: Holdings): Promise<JoinReply> {
   const { runs, copies, job } = holdings;
-  const { chunkDeltas, operands } = await operandsOf(request, holdings);
+  const { chunkDeltas, operands } = await operandsOf(
+    request,
+    request.joins.map(({ work }) => work),
+    holdings,
+  );
   runs.add(
     chunkDeltas.flatMap((own, i) => ("held" in request.deltas[i] ? [] : own.map(({ run }) => run))),
     job,
@@ -53,8 +58,12 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
   for (const [i, sinks] of direct.entries()) await deliverAmid(feed(sinks, own[i], job), outboxes, job);
   for (const searches of [first, ...later]) {
     if (searches !== first) await operands.bring(searches);
-    for (const { name, join } of joins)
-      await job.timed("join", () => deliverAmid(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`)));
+    for (const { name, join, prepare } of joins) {
+      await job.timed("join", async () => {
+        await prepare?.(searches);
+        await deliverAmid(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`));
+      });
+    }
   }
   const sizes = joins.map((join) => join.finish());
   // The lookup can only fail the batch, so it fills the wait for the peers.
@@ -74,7 +83,11 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
 /** How many rows the joins would give their outlets, less those that they would take back. */
 export async function countPairs(request: JoinRequest, holdings: Holdings): Promise<number> {
   const { job } = holdings;
-  const { operands } = await operandsOf(request, holdings);
+  const { operands } = await operandsOf(
+    request,
+    request.joins.map(({ work }) => work),
+    holdings,
+  );
   let count = 0;
   const joins = request.joins.map(({ work, into }) => {
     const steps = "steps" in into ? into.steps : [];
@@ -88,18 +101,6 @@ export async function countPairs(request: JoinRequest, holdings: Holdings): Prom
     for (const join of joins) await job.inTurns(join.steps(searches));
   }
   return count;
-}
-
-async function operandsOf(
-  { deltas, borders, supplies, joins }: JoinRequest,
-  holdings: Holdings,
-): Promise<{ chunkDeltas: ChunkDelta[][]; operands: Operands }> {
-  const chunkDeltas: ChunkDelta[][] = [];
-  for (const delta of deltas)
-    chunkDeltas.push("held" in delta ? await heldChunkDeltas(delta, supplies.columns, holdings) : chunkDeltasIn(delta));
-  const changes = [...chunkDeltas.flat(), ...borders.flatMap(changesIn)];
-  const works = joins.map(({ work }) => work);
-  return { chunkDeltas, operands: new Operands(works, supplies, changes, holdings.runs, holdings.job) };
 }
 
 /** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
@@ -123,7 +124,9 @@ function* feed(sinks: Sinks, chunkDeltas: readonly ChunkDelta[], job: Job): Step
 
 interface RunningJoin {
   readonly name: string;
-  readonly join: ChunkJoin;
+  readonly join: NodeJoin;
+  /** If set, it must come before the join's steps for some searches. */
+  prepare?(searches: readonly Search[]): Promise<void>;
   readonly outbox: Outbox;
   /** Puts the last results in the outbox, and says what the join took. */
   finish(): JoinReply["sizes"][number];
@@ -134,7 +137,12 @@ function startJoin({ work, into }: JoinRequest["joins"][number], operands: Opera
   const outbox = "steps" in into ? new Sinks([into], job) : new AnchoredResults(into, work.lead, copies, job);
   const isAnchored = outbox instanceof AnchoredResults;
   const results = isAnchored ? outbox : pairsInto(outbox.computing, (pairs, sign) => outbox.add(pairs, sign));
-  const join = new ChunkJoin(work, operands, results, job, pendingOf(job).stale);
+  const join = new (work.outward ? NearestJoin : ChunkJoin)(work, operands, results, job, pendingOf(job).stale);
+  const outward = join instanceof NearestJoin ? join : undefined;
+  const prepare =
+    outward && "aggregates" in into
+      ? (searches: readonly Search[]) => readReaches(outward.reaches, work, searches, into.aggregates[0], holdings)
+      : undefined;
   const lanes = "steps" in into ? undefined : new Aggregator(into.aggregates).width;
   const finish = (): JoinReply["sizes"][number] => {
     if (isAnchored) outbox.finish();
@@ -142,7 +150,14 @@ function startJoin({ work, into }: JoinRequest["joins"][number], operands: Opera
     const units = Float64Array.from(effortByOperand, (effort) => workIn(effort, lanes));
     job.spent.join.amount += sumOf(units, (each) => each);
     job.tasks += work.tasks.length;
-    return { work: units, pairs: Float64Array.from(effortByOperand, (effort) => effort.pairs) };
+    const pairs = Float64Array.from(effortByOperand, (effort) => effort.pairs);
+    return { work: units, pairs, reaches: outward?.farthest };
   };
-  return { name: into.name, join, outbox: work.draft === undefined ? outbox : forDraft(outbox, work.draft), finish };
+  return {
+    name: into.name,
+    join,
+    prepare,
+    outbox: work.draft === undefined ? outbox : forDraft(outbox, work.draft),
+    finish,
+  };
 }

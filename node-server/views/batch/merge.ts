@@ -25,7 +25,7 @@ import { distinctRows, placesAmong } from "../../../shared/data/columns/marks.ts
 import { NO_ROWS, pickRows, RowList } from "../../../shared/data/columns/rows.ts";
 import { sliceRows } from "../../../shared/data/columns/table.ts";
 import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
-import type { Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
+import type { Merge, MergeReply, Stale } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
 import { plainForm, Spillable } from "../../memory/index.ts";
 import type { Arrival } from "../flow/inbox.ts";
@@ -41,7 +41,7 @@ const BEFORE = plainForm<ReadonlyMap<number, Before>>((byRun) =>
 
 /** Merges the partial results that the job's nodes delivered into the view chunks whose home this is. */
 export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStore, job: Job): Promise<MergeReply> {
-  const stale: MergeReply["stale"][number][] = [];
+  const stale: Stale[] = [];
   let rowsUpdated = 0;
   for (const merge of merges) {
     const merging = new AggregationMerge(merge, copies, job);
@@ -62,6 +62,8 @@ export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStor
 /** Works on one view chunk at a time, and on one delivery of those for it, so that all the others may be spilled. */
 class AggregationMerge {
   rowsUpdated = 0;
+  /** How many rows the stale groups of the copy at hand had. */
+  private staleInputs = 0;
   private readonly aggregator: Aggregator;
 
   constructor(
@@ -72,7 +74,7 @@ class AggregationMerge {
     this.aggregator = new Aggregator(merge.aggregates);
   }
 
-  async into(copy: ViewCopy, byRun: ReadonlyMap<number, readonly Arrival[]>): Promise<MergeReply["stale"]> {
+  async into(copy: ViewCopy, byRun: ReadonlyMap<number, readonly Arrival[]>): Promise<Stale[]> {
     const { job } = this;
     const { aggregation, how } = this.merge;
     const targets = [...byRun].map(([run, arrivals]) => {
@@ -81,6 +83,7 @@ class AggregationMerge {
     });
     const before = new Map<number, Before>();
     const stale = new Map<number, Int32Array>();
+    this.staleInputs = 0;
     const held = targets.map(({ stored }) => stored);
     return Spillable.holding(held, job, async () => {
       for (const { run, arrivals, stored } of targets) {
@@ -98,7 +101,8 @@ class AggregationMerge {
       pendingOf(job).stale.set(copy.id, stale);
       const [groups, bucket] = [stale.get(NO_RUN), copy.statesOf(NO_RUN)];
       const keys = groups && bucket && encodeTable(bucket.keys.take(groups));
-      return [{ aggregation, copy: copy.id, groups: sumOf(stale.values(), ({ length }) => length), keys }];
+      const count = sumOf(stale.values(), ({ length }) => length);
+      return [{ aggregation, copy: copy.id, groups: count, inputs: this.staleInputs, keys }];
     });
   }
 
@@ -164,11 +168,13 @@ class AggregationMerge {
         if (target.current.extras) checkGrowth();
       }
     }
+    aggregator.settle(target.current, groups, (group) => stale.push(group));
     const { cells, width } = target.current;
     if (stale.length === 0) return NO_ROWS;
     const occupied = distinctRows([stale.rows], size)
       .filter((group) => cells[group * width] > 0)
       .sort();
+    this.staleInputs += sumOf(occupied, (group) => cells[group * width]);
     clearStates(target.current, occupied);
     return occupied;
   }

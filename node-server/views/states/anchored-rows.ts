@@ -1,8 +1,8 @@
 import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
-import { Aggregator, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
+import { Aggregator, mapCall, nearestOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import { laneColumn } from "../../../shared/compute/aggregates/count.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
-import { Ranking } from "../../../shared/compute/aggregates/ranking.ts";
+import type { Nearest } from "../../../shared/compute/aggregates/ranking.ts";
 import { emptyStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
 import { project, rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
 import type { AnchoredSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
@@ -27,7 +27,7 @@ type Summed = RowStates & { readonly states: States };
 /** Reads an anchored aggregation's rows from its states. */
 export class AnchoredRows {
   private readonly aggregator: Aggregator;
-  private readonly ranking?: Ranking;
+  private readonly ranking?: Nearest;
 
   constructor(
     private readonly spec: AnchoredSpec,
@@ -35,8 +35,7 @@ export class AnchoredRows {
   ) {
     const { nearest, grouping } = spec;
     this.aggregator = new Aggregator(grouping?.aggregates ?? []);
-    const ranking = nearest && new Aggregator([nearest]).accumulating[0].accumulator;
-    if (ranking instanceof Ranking) this.ranking = ranking;
+    this.ranking = nearest && nearestOf(nearest);
   }
 
   /** Gives `take` the rows of `parts`, in steps. Their states must stay as they are until it ends. */
@@ -96,7 +95,7 @@ export class AnchoredRows {
     return [...summed, { ...alone, states: own, groups }];
   }
 
-  private summedNearest(given: RowStates, ranking: Ranking): Summed[] {
+  private summedNearest(given: RowStates, ranking: Nearest): Summed[] {
     const part = this.spec.outer ? given : byMatch(given)[0];
     const { pairs, owners } = this.nearestPairs(part, ranking);
     const states = emptyStates(this.aggregator.width, part.rows.length);
@@ -105,7 +104,7 @@ export class AnchoredRows {
   }
 
   /** Each row with each of its nearest matches, and for each pair the place of its row in `part`. */
-  private nearestPairs(part: RowStates, ranking: Ranking): { pairs: Frame; owners: Int32Array } {
+  private nearestPairs(part: RowStates, ranking: Nearest): { pairs: Frame; owners: Int32Array } {
     const states = part.states ?? emptyStates(1 + ranking.width, 1);
     const groups = part.states ? part.groups : new Int32Array(part.rows.length);
     const least = Number(this.spec.outer);

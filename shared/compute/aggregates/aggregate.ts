@@ -41,12 +41,34 @@ export interface Accumulator {
    * its rows.
    */
   retract(states: States, partial: Partial, onStale: (group: number) => void): void;
+  /**
+   * For states that forget: to be called on stored states once all the partial results of a round are in. Calls
+   * `onStale` for each of `groups` that has forgotten what its result now needs.
+   */
+  settle?(states: States, groups: Int32Array, onStale: (group: number) => void): void;
   results(states: States, groups: Int32Array, onFailure: OnFailure): Column;
 }
 
+/** What a call says besides its arguments. */
+export interface Tuning {
+  /** The k of `NEAREST k`. */
+  readonly count?: number;
+  /** The q of a quantile. */
+  readonly fraction?: number;
+  /**
+   * Set if no state is combined with another when it is read, and a group is cheap to recompute. A stored state may
+   * then forget. So may partial ones when they grow large, unless they are for a repair.
+   */
+  readonly forgets?: "stored" | "any";
+}
+
 export interface AggregateFunction {
-  /** How many arguments it takes, if not one. */
-  readonly arity?: number;
+  /** What its arguments are, if it takes two. */
+  readonly twoArguments?: string;
+  /** Whether its second argument is the constant `Tuning.fraction`. */
+  readonly takesFraction?: boolean;
+  /** Whether states over this type can do with less than they are given. See `Tuning.forgets`. */
+  canForget?(input: DataType): boolean;
   /** Whether a row that comes twice counts twice. */
   readonly countsRepeats: boolean;
   /** Whether rows can always be taken away again, so that no group goes stale. */
@@ -55,6 +77,6 @@ export interface AggregateFunction {
   canFail?(result: DataType): boolean;
   /** Undefined if the function does not take these types. */
   resultType(inputs: readonly DataType[]): DataType | undefined;
-  /** An accumulator whose lanes start at `lane`. `count` is the k of `NEAREST k`. */
-  create(inputs: readonly DataType[], lane: number, count: number): Accumulator;
+  /** An accumulator whose lanes start at `lane`. */
+  create(inputs: readonly DataType[], lane: number, tuning: Tuning): Accumulator;
 }

@@ -5,19 +5,18 @@ import { pickRows, sharedRows } from "../../data/columns/rows.ts";
 import type { DataType } from "../../data/types.ts";
 import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
 import { columnAt, type Expression } from "../expressions/expression.ts";
-import type { Accumulator, AggregateFunction, Input, Partial, Spread } from "./aggregate.ts";
+import type { Accumulator, AggregateFunction, Input, Partial, Spread, Tuning } from "./aggregate.ts";
 import { addLane, countRows, laneColumn } from "./count.ts";
+import { Nearest } from "./ranking.ts";
 import { AGGREGATES } from "./registry.ts";
 import type { States } from "./states.ts";
 
-export interface AggregateCall {
+export interface AggregateCall extends Tuning {
   readonly name: string;
   /** None in `COUNT(*)`, which then has no filter either. */
   readonly args: readonly Expression[];
   /** The rows that count. The arguments are not evaluated for the others. */
   readonly filter?: Expression;
-  /** The k of `NEAREST k`. */
-  readonly count?: number;
   readonly type: DataType;
 }
 
@@ -32,6 +31,15 @@ export function countsOf(columns: readonly { readonly type: DataType }[]): Aggre
 
 export function functionOf({ name }: AggregateCall): AggregateFunction {
   return must(AGGREGATES.get(name), name);
+}
+
+/** What reads the states that hold just this call of `nearest`. */
+export function nearestOf({ args, count = 1 }: AggregateCall): Nearest {
+  return new Nearest(
+    args.map(({ type }) => type),
+    1,
+    count,
+  );
 }
 
 /** `call` with each of its expressions changed. */
@@ -61,7 +69,7 @@ export class Aggregator {
     for (const [index, call] of calls.entries()) {
       if (call.args.length === 0) continue;
       const types = call.args.map((arg) => arg.type);
-      const accumulator = functionOf(call).create(types, this.width, call.count ?? 1);
+      const accumulator = functionOf(call).create(types, this.width, call);
       this.byCall[index] = {
         call,
         argIndexes: call.args.map((arg) => this.indexOf(arg)),
@@ -95,6 +103,11 @@ export class Aggregator {
   retract(states: States, partial: Partial, onStale: (group: number) => void): void {
     addLane(states, 0, partial, -1);
     for (const { accumulator } of this.accumulating) accumulator.retract(states, partial, onStale);
+  }
+
+  /** See `Accumulator.settle`. */
+  settle(states: States, groups: Int32Array, onStale: (group: number) => void): void {
+    for (const { accumulator } of this.accumulating) accumulator.settle?.(states, groups, onStale);
   }
 
   /** A column for each call, and a row for each of `groups`. */

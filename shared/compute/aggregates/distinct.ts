@@ -45,7 +45,7 @@ export const countDistinct: AggregateFunction = {
 
 function bagAt(states: States, cell: number): Bag {
   const extra = states.extras?.get(cell);
-  return typeof extra === "object" ? extra : [];
+  return typeof extra === "object" && !("added" in extra) ? extra : [];
 }
 
 function addLayer(states: States, cell: number, layer: Layer): void {

@@ -25,6 +25,14 @@ export function plus(a: Dyadic, b: Dyadic): Dyadic {
   return { digits: (a.digits << BigInt(a.exponent - b.exponent)) + b.digits, exponent: b.exponent };
 }
 
+export function minus(a: Dyadic, b: Dyadic): Dyadic {
+  return plus(a, { digits: -b.digits, exponent: b.exponent });
+}
+
+export function wholeDyadic(digits: bigint): Dyadic {
+  return { digits, exponent: 0 };
+}
+
 export function times(a: Dyadic, b: Dyadic): Dyadic {
   return { digits: a.digits * b.digits, exponent: a.exponent + b.exponent };
 }

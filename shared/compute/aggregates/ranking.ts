@@ -11,6 +11,7 @@ import { compareNumbers, compareStrings } from "../../data/columns/order.ts";
 import { pickRows } from "../../data/columns/rows.ts";
 import { type DataType, isWide } from "../../data/types.ts";
 import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
+import { addLane } from "./count.ts";
 import { emptyStates, type States, setExtra } from "./states.ts";
 
 const NULL_MARK = Infinity;
@@ -18,18 +19,20 @@ const NULL_MARK = Infinity;
 export const argMin = argExtreme(1);
 export const argMax = argExtreme(-1);
 
-/** Takes a distance and then whatever is wanted of a row. Its result is read through `Ranking.frame`. */
+/**
+ * Takes what the matches are ranked by, and then whatever is wanted of one. Its result is read through `Ranking.frame`.
+ */
 export const nearest: AggregateFunction = {
   countsRepeats: true,
   subtracts: false,
-  resultType: ([distance]) => distance,
-  create: (types, lane, count) => new Ranking(types, lane, count, 1),
+  resultType: () => "double",
+  create: (types, lane, { count = 1 }) => new Nearest(types, lane, count),
 };
 
 /** Ranks rows by (by, value). A row in which either is NULL does not count. */
 function argExtreme(direction: number): AggregateFunction {
   return {
-    arity: 2,
+    twoArguments: "a value, and what to rank it by",
     countsRepeats: false,
     subtracts: false,
     resultType: ([value]) => value,
@@ -46,9 +49,9 @@ function argExtreme(direction: number): AggregateFunction {
   };
 }
 
-export class Ranking implements Accumulator {
+class Ranking implements Accumulator {
   readonly width: number;
-  private readonly rowWidth: number;
+  protected readonly rowWidth: number;
   private readonly isText: readonly boolean[];
   private readonly hasText: boolean;
   /** The row that is being offered. */
@@ -57,10 +60,10 @@ export class Ranking implements Accumulator {
   /** `direction` is that of the first column. A row with a NULL among its first `required` columns does not count. */
   constructor(
     private readonly types: readonly DataType[],
-    private readonly lane: number,
-    private readonly count: number,
+    protected readonly lane: number,
+    protected readonly count: number,
     private readonly direction: number,
-    private readonly required = 1,
+    private readonly required: number,
   ) {
     this.rowWidth = 2 * types.length;
     this.width = 1 + count * this.rowWidth;
@@ -75,7 +78,7 @@ export class Ranking implements Accumulator {
     const last = this.width - this.rowWidth;
     for (let i = 0; i < count; i++) {
       const head = groups[i] * width + this.lane;
-      const isFull = cells[head] === this.count;
+      const isFull = cells[head] === this.count && cells[head + last + 1] !== NULL_MARK;
       if (isFull && firsts !== null && this.direction * (firsts[rows[i]] - cells[head + last]) > 0) continue;
       if (this.load(columns, rows[i])) this.offer(states, head, this.offered, 0);
     }
@@ -111,7 +114,7 @@ export class Ranking implements Accumulator {
     return states.cells[group * states.width + this.lane];
   }
 
-  /** For each i, the row at `ranks[i]` in `groups[i]`, or NULLs if the group has too few. */
+  /** For each i, the row at `ranks[i]` in `groups[i]` and then its rank from 1, or NULLs if the group has too few. */
   frame(states: States, groups: Int32Array, ranks: Int32Array): Frame {
     const columns: Column[] = [];
     return {
@@ -123,6 +126,10 @@ export class Ranking implements Accumulator {
 
   private column(states: States, groups: Int32Array, ranks: Int32Array, index: number): Column {
     const { cells, width } = states;
+    if (index === this.types.length)
+      return buildColumn("int64", ranks.length, (i) =>
+        ranks[i] < this.keptIn(states, groups[i]) ? ranks[i] + 1 : null,
+      );
     /** The cell of each value, or −1 for a NULL. */
     const places = groups.map((group, i) => {
       const head = group * width + this.lane;
@@ -194,6 +201,24 @@ export class Ranking implements Accumulator {
       if (order !== 0) return lane === 0 ? this.direction * order : order;
     }
     return 0;
+  }
+}
+
+export class Nearest extends Ranking {
+  constructor(types: readonly DataType[], lane: number, count: number) {
+    super(types, lane, count, 1, 0);
+  }
+
+  /** A search that stops early counts only some of a row's pairs. So the count never falls, and only says if it has any. */
+  override retract(states: States, partial: Partial, onStale: (group: number) => void): void {
+    addLane(states, 0, partial, 1);
+    super.retract(states, partial, onStale);
+  }
+
+  /** The distance of the group's last match, beyond which none can matter. Infinity if it has too few. */
+  reachOf({ cells, width }: States, group: number): number {
+    const head = group * width + this.lane;
+    return cells[head] === this.count ? cells[head + this.width - this.rowWidth] : Infinity;
   }
 }
 

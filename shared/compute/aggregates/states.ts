@@ -1,3 +1,4 @@
+import { sumOf, upTo } from "../../base/collections.ts";
 import { gather } from "../../data/columns/fetch.ts";
 
 /** Changes to how often some values were seen. */
@@ -6,8 +7,17 @@ export type Layer = Map<number | bigint | string, number>;
 /** Values with how often each was seen: the sum of these layers. */
 export type Bag = readonly Layer[];
 
+/** Values in rising order. */
+export type Sorted = readonly (number | bigint | string)[];
+
+/** The values of some sorted lists, less those of some others. */
+export interface SortedBag {
+  readonly added: readonly Sorted[];
+  readonly removed: readonly Sorted[];
+}
+
 /** A string, the far digits of an exact sum, or a bag. Never changed in place, so states may share one. */
-export type Extra = string | bigint | Bag;
+export type Extra = string | bigint | Bag | SortedBag;
 
 /**
  * The running aggregates of some groups: one row of `width` numbers for each.
@@ -39,12 +49,17 @@ export function bytesOfStates({ cells, extras }: States): number {
   if (!extras?.size) return cells.byteLength;
   let [bytes, count] = [0, 0];
   for (const extra of extras.values()) {
-    bytes += ENTRY_BYTES;
-    if (typeof extra === "object") for (const layer of extra) bytes += MAP_BYTES + ENTRY_BYTES * layer.size;
-    else bytes += typeof extra === "string" ? extra.length : MAP_BYTES;
+    bytes += ENTRY_BYTES + bytesOfExtra(extra);
     if (++count === EXTRAS_SAMPLED) break;
   }
   return cells.byteLength + Math.round((bytes * extras.size) / count);
+}
+
+function bytesOfExtra(extra: Extra): number {
+  if (typeof extra !== "object") return typeof extra === "string" ? extra.length : MAP_BYTES;
+  if (!("added" in extra)) return sumOf(extra, (layer) => MAP_BYTES + ENTRY_BYTES * layer.size);
+  const each = ([first]: Sorted): number => (typeof first === "number" ? 8 : ENTRY_BYTES + String(first).length);
+  return MAP_BYTES + sumOf([...extra.added, ...extra.removed], (list) => ENTRY_BYTES + list.length * each(list));
 }
 
 /** What one group's partial result takes in a message: its lanes, and its offset. */
@@ -69,7 +84,7 @@ export function reserve(states: States, groups: number): void {
   states.cells = larger;
 }
 
-/** Copies the given groups of `from` to consecutive groups of `to`, from `start` on. `to` may lack the last lanes. */
+/** Copies the given groups of `from` to empty groups of `to`, from `start` on. `to` may lack the last lanes. */
 export function gatherStates(from: States, groups: Int32Array, to: States, start: number): void {
   const { width, cells: source } = from;
   const { width: lanes, cells: target } = to;
@@ -81,10 +96,20 @@ export function gatherStates(from: States, groups: Int32Array, to: States, start
     for (let lane = 1; lane < lanes; lane++) target[at + lane] = source[cell + lane];
   }
   if (!from.extras?.size) return;
-  for (let i = 0; i < groups.length; i++) {
-    for (let lane = 0; lane < lanes; lane++)
-      setExtra(to, (start + i) * lanes + lane, from.extras.get(groups[i] * width + lane));
+  for (const lane of lanesWithExtras(from, groups.length).filter((each) => each < lanes)) {
+    for (let i = 0; i < groups.length; i++) {
+      const extra = from.extras.get(groups[i] * width + lane);
+      if (extra !== undefined) setExtra(to, (start + i) * lanes + lane, extra);
+    }
   }
+}
+
+/** The lanes that may have extras. If listing them would take longer than trying so many groups, that is all. */
+function lanesWithExtras({ width, extras }: States, groups: number): number[] {
+  if (!extras || extras.size > groups * width) return extras ? upTo(width) : [];
+  const lanes = new Set<number>();
+  for (const cell of extras.keys()) lanes.add(cell % width);
+  return [...lanes];
 }
 
 /** As `gatherStates`, and empties those groups of `from`. */
@@ -128,12 +153,10 @@ export function scatterStates(from: States, groups: Int32Array, to: States): voi
 
 export function clearStates(states: States, groups: Int32Array): void {
   const { width, cells, extras } = states;
-  for (let i = 0; i < groups.length; i++) {
-    for (let cell = groups[i] * width, end = cell + width; cell < end; cell++) {
-      cells[cell] = 0;
-      if (extras !== null) extras.delete(cell);
-    }
-  }
+  for (let i = 0; i < groups.length; i++)
+    for (let cell = groups[i] * width, end = cell + width; cell < end; cell++) cells[cell] = 0;
+  for (const lane of lanesWithExtras(states, groups.length))
+    for (let i = 0; i < groups.length; i++) extras?.delete(groups[i] * width + lane);
 }
 
 /** New states of just the given lanes, in that order. */

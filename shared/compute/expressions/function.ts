@@ -40,7 +40,7 @@ export interface ScalarFunction {
   /** Why a call is invalid although its types are right, or undefined if it is valid. */
   objection?(args: readonly Expression[]): string | undefined;
   /** For a condition: false only if it holds for no arguments in these ranges. An absent range is not known. */
-  mayHold?(ranges: readonly (Range | undefined)[]): boolean;
+  mayHold?(ranges: readonly (Range | undefined)[], args: readonly Expression[]): boolean;
 }
 
 /** The `signature` of a function that only plans may call: it accepts no arguments from SQL. */

@@ -5,7 +5,9 @@ import { cast } from "./cast.ts";
 import { COMPARISONS } from "./comparisons.ts";
 import type { Expression } from "./expression.ts";
 import type { ScalarFunction } from "./function.ts";
+import { healpix } from "./healpix.ts";
 import { MATHS } from "./maths.ts";
+import { withinPolygon } from "./polygon.ts";
 import { SPATIAL } from "./spatial.ts";
 import { TEXT } from "./text.ts";
 import { plusMonths, TIME } from "./time.ts";
@@ -20,6 +22,8 @@ export const FUNCTIONS = new Map<string, ScalarFunction>(
     ...TEXT,
     ...TIME,
     ...SPATIAL,
+    HEALPIX: healpix,
+    WITHIN_POLYGON: withinPolygon,
     CAST: cast,
     "plus months": plusMonths,
   }),
@@ -32,6 +36,11 @@ export function isTotal(expression: Expression): boolean {
 
 export function canFail(expression: Expression): boolean {
   return !callsAll(expression, (scalar, args, type) => scalar.isTotal?.(args, type) || scalar.neverFails?.(args, type));
+}
+
+/** `expression`, or NULL where it fails. */
+export function orNull(expression: Expression): Expression {
+  return canFail(expression) ? { kind: "try", args: [expression], type: expression.type } : expression;
 }
 
 /** Whether all the calls in `expression` pass `test`, but for those under a `TRY`. */

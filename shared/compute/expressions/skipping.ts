@@ -28,7 +28,12 @@ export function mayHoldIn(condition: Expression, bounds: Box): boolean {
     case "call": {
       const { name, args } = condition;
       if (!Object.hasOwn(MIRRORED, name))
-        return FUNCTIONS.get(name)?.mayHold?.(args.map((arg) => rangeOf(arg, bounds))) ?? true;
+        return (
+          FUNCTIONS.get(name)?.mayHold?.(
+            args.map((arg) => rangeOf(arg, bounds)),
+            args,
+          ) ?? true
+        );
       const [a, b] = args;
       if (b.kind === "literal") return mayCompare(rangeOf(a, bounds), name, b.value);
       return a.kind !== "literal" || mayCompare(rangeOf(b, bounds), MIRRORED[name], a.value);

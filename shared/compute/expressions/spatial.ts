@@ -1,6 +1,7 @@
 /** What plans compute of positions. SQL reaches these through forms of its own, such as `DISTANCE(a, b)`. */
 
 import { must } from "../../base/errors.ts";
+import { blank } from "../../base/workspace.ts";
 import {
   asNumbers,
   buildColumn,
@@ -14,10 +15,11 @@ import { hashRows } from "../../data/columns/hash.ts";
 import { allRows } from "../../data/columns/rows.ts";
 import type { DataType } from "../../data/types.ts";
 import { showValue } from "../../data/values/display.ts";
+import { microsIn } from "../../data/values/intervals.ts";
 import { turnsBetween } from "../shapes/neighbourhood.ts";
 import { SHAPES } from "../shapes/registry.ts";
-import type { Metric, ShapeSpec } from "../shapes/shape.ts";
-import { NOT_A_LATITUDE, sphere } from "../shapes/sphere.ts";
+import type { Metric, ShapeKind, ShapeSpec } from "../shapes/shape.ts";
+import { DEGREES_FROM, NOT_A_LATITUDE, sphere } from "../shapes/sphere.ts";
 import { always, anyNull, Failures, type ScalarFunction, unlisted } from "./function.ts";
 
 /** Takes the coordinates of one point, then those of the other, and the size of the unit. */
@@ -53,6 +55,41 @@ export function inShape({ name, values }: ShapeSpec, coordinates: readonly Float
   for (let i = 0; i < pairs.count; i++) inside[pairs.left[i]] = 1;
   return numberColumn(inside);
 }
+
+/** Takes the coordinates of one point, then those of the other, and then each of the shape's values for that pair. */
+function inOwnShape(holdsEach: NonNullable<ShapeKind["holdsEach"]>, isRound: boolean): ScalarFunction {
+  return {
+    signature: unlisted,
+    isTotal: always,
+    apply(args) {
+      const values = args.map((arg) => asNumbers(arg).values);
+      const rank = isRound ? (values.length - 1) / 2 : values.length / 4;
+      const holds = holdsEach(values.slice(0, rank), values.slice(rank, 2 * rank), values.slice(2 * rank));
+      const nulls = anyNull(args);
+      if (nulls) for (let row = 0; row < nulls.length; row++) holds[row] &= 1 - nulls[row];
+      return numberColumn(holds);
+    },
+  };
+}
+
+/** Turns an amount of a shape's unit into the terms of its axes, just as for a constant size. */
+export function converterOf(unit: string): (amount: number) => number {
+  const micros = microsIn(unit.replace(/s$/, ""));
+  return DEGREES_FROM.get(unit) ?? (micros ? (amount) => Math.round(amount * micros) : (amount) => amount);
+}
+
+/** Takes a size and its unit, which may be empty. */
+const inAxisTerms: ScalarFunction = {
+  signature: unlisted,
+  isTotal: always,
+  apply([amounts, units]) {
+    const convert = converterOf(String(valueAt(units, 0)));
+    const { values, nulls } = asNumbers(amounts);
+    const sizes = blank(Float64Array, values.length);
+    for (let row = 0; row < sizes.length; row++) sizes[row] = convert(values[row]);
+    return numberColumn(sizes, nulls);
+  },
+};
 
 /** Takes a point, a centre and a constant radius, all in degrees. The test is that of the shape `SPHERE`. */
 const withinSphere: ScalarFunction = {
@@ -142,6 +179,12 @@ export const SPATIAL: Record<string, ScalarFunction> = {
   ...Object.fromEntries(
     [...SHAPES].flatMap(([name, { metric }]) => (metric ? [[`distance ${name}`, distance(metric)]] : [])),
   ),
+  ...Object.fromEntries(
+    [...SHAPES].flatMap(([name, { holdsEach, metric }]) =>
+      holdsEach ? [[`in ${name}`, inOwnShape(holdsEach, metric !== undefined)]] : [],
+    ),
+  ),
+  "axis terms": inAxisTerms,
   "within sphere": withinSphere,
   latitude: { ...latitude, isMonotone: always },
   axis: { ...axis, isMonotone: always },

@@ -16,6 +16,12 @@ export function expressionsOf({ keys, aggregates }: Grouping): Expression[] {
   return [...keys, ...aggregates.flatMap(({ args, filter }) => (filter ? [...args, filter] : args))];
 }
 
+/** Which factor of a join measures its distances, and the size of their unit in the terms of that factor's axes. */
+export interface Measure {
+  readonly factor: number;
+  readonly unit: number;
+}
+
 /**
  * An aggregation of a join whose groups follow the rows of one side, the *anchor*. It keeps one state for each of that
  * array's rows, in the order of its runs, so a partial result is addressed by (run, offset) and needs no key.
@@ -32,6 +38,8 @@ export interface AnchoredSpec {
   readonly keep?: Expression;
   /** If set, a row's state is its nearest matches. A pair is then the row and, on the right, this call's arguments. */
   readonly nearest?: AggregateCall;
+  /** Set if those are ranked by distance, in a shape of constant size. */
+  readonly measure?: Measure;
   /**
    * The keys read the anchor's row, and the aggregates a pair. Unless it is `unique`, rows at one position can share
    * a group, and their states are combined when they are read. With no grouping, the rows are the nearest pairs.

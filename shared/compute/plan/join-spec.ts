@@ -23,10 +23,20 @@ export interface JoinInput {
   readonly filter?: Expression;
 }
 
+/** A value of a factor's shape that each pair computes for itself, in the terms of the shape's axes. */
+export interface OwnSize {
+  readonly factor: number;
+  /** Its place among the shape's values, counted through all their rows. */
+  readonly place: number;
+  readonly expression: Expression;
+}
+
 /** A similarity join of two arrays, each of whose axes is a dimension of both. */
 export interface JoinSpec {
   readonly inputs: readonly [left: JoinInput, right: JoinInput];
   readonly factors: readonly Factor[];
+  /** The shapes are open at these values, and the condition begins with the test of each pair by its own. */
+  readonly sizes?: readonly OwnSize[];
   /** Pairs that lie in this product of shapes too are left out. */
   readonly except?: readonly Factor[];
   /** What a pair must meet besides the shape and the inputs' filters. */
@@ -45,6 +55,16 @@ export function columnsReadBy({ inputs, condition }: JoinSpec, expressions: read
     const own = ofPair.filter((column) => column < RIGHT === (side === 0)).map((column) => column % RIGHT);
     return [...new Set([...upTo(runOrder.rank), ...conjunctsOf(filter).flatMap(columnsIn), ...own])];
   });
+}
+
+/** A pair's coordinates along a factor's axes: the left row's, and then the right row's. */
+export function coordinatesIn({ dimensions }: Factor): Expression[] {
+  return dimensions.flatMap((own, side) => own.map((column) => columnAt(column + side * RIGHT, "double")));
+}
+
+/** Whether a pair lies in a factor's shape. */
+export function shapeTestOf(factor: Factor): Expression {
+  return { kind: "inShape", args: coordinatesIn(factor), shape: factor.shape, type: "bool" };
 }
 
 /** `expression`, over a pair, for a left row that has no match: all of the right row is NULL. */

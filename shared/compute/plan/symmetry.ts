@@ -3,6 +3,9 @@ import { entryOf } from "../../base/collections.ts";
 import { columnAt, type Expression, substitute } from "../expressions/expression.ts";
 import { RIGHT } from "./join-spec.ts";
 
+/** The calls whose first arguments can change places with the next as many. */
+const HALVES_COMMUTE = /^(=|<>|\+|\*|GREATEST|LEAST|(distance|in) (?!BOX)\w+)$/;
+
 const known = new WeakMap<Expression, boolean>();
 
 /**
@@ -14,7 +17,7 @@ export function isSymmetric(expression: Expression): boolean {
   return entryOf(known, expression, () => {
     const { args } = expression;
     const name = expression.kind === "call" ? expression.name : "";
-    const half = name === "=" || name === "<>" || name.startsWith("distance ") ? args.length >> 1 : 0;
+    const half = HALVES_COMMUTE.test(name) && (args.length === 2 || name.includes(" ")) ? args.length >> 1 : 0;
     const areMirrored = args.slice(0, half).every((arg, i) => isDeepStrictEqual(mirrored(arg), args[half + i]));
     return args.slice(areMirrored ? 2 * half : 0).every(isSymmetric);
   });

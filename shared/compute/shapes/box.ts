@@ -14,6 +14,15 @@ export const box: ShapeKind = {
     });
   },
   create: (values) => boxShape(values.map(([low, high]) => [low, high])),
+  holdsEach(a, b, ends) {
+    const holds = new Float64Array(a[0].length).fill(1);
+    for (const [axis, from] of a.entries()) {
+      const [to, lows, highs] = [b[axis], ends[2 * axis], ends[2 * axis + 1]];
+      for (let row = 0; row < holds.length; row++)
+        holds[row] &= +(to[row] - from[row] >= lows[row]) & +(to[row] - from[row] <= highs[row]);
+    }
+    return holds;
+  },
 };
 
 export function boxShape(extent: readonly Range[]): Shape {

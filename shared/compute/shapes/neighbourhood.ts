@@ -10,6 +10,19 @@ export interface Factor {
   readonly dimensions: readonly [left: readonly number[], right: readonly number[]];
 }
 
+/** `factors`, with another radius for the one at `index`. */
+export function withRadius(factors: readonly Factor[], index: number, radius: number): Factor[] {
+  const { shape, dimensions } = factors[index];
+  return factors.with(index, { shape: { ...shape, values: [[radius]] }, dimensions });
+}
+
+/** The least number from `size` up that is a power of √2, or the opposite of one. Searches whose sizes differ little then share one shape. */
+export function roundedUp(size: number): number {
+  const steps = Math.round(2 * Math.log2(Math.abs(size)));
+  const nearest = Math.sign(size) * 2 ** (steps / 2);
+  return nearest >= size ? nearest : Math.sign(size) * 2 ** ((steps + Math.sign(size)) / 2);
+}
+
 /** A pair of dimensions that the join compares. */
 export interface Axis {
   readonly dimension: readonly [left: number, right: number];

@@ -2,7 +2,7 @@ import { microsIn } from "../../data/values/intervals.ts";
 import { boxShape } from "./box.ts";
 import { offsetAlong } from "./quantity.ts";
 import { sectionOf } from "./section.ts";
-import type { Metric, Pairs, Range, Shape, ShapeKind } from "./shape.ts";
+import type { Metric, MetricSpace, Pairs, Range, Shape, ShapeKind } from "./shape.ts";
 import { dropStruck, struckUnless } from "./strike.ts";
 
 type Coordinates = readonly Float64Array[];
@@ -19,6 +19,7 @@ export const l1 = normKind(
           keep: (a, b, pairs) => (a.length === 2 ? keepInPlane : keepWithin)(a, b, false, radius, pairs),
         },
   (a, b) => sumsOver(a, b, false),
+  "sum",
 );
 
 /** `L2(r)`: the squared offsets add up to at most r². */
@@ -36,31 +37,49 @@ export const l2 = normKind(
     };
   },
   (a, b) => (a.length === 1 ? sumsOver(a, b, false) : sumsOver(a, b, true).map(Math.sqrt)),
+  "squares",
 );
 
 /** `LINF(r)`: no offset is larger than r. */
-export const linf = normKind(
-  (_, extent) => boxShape(extent),
-  (a, b) => a[0].map((_, row) => a.reduce((most, own, axis) => Math.max(most, Math.abs(b[axis][row] - own[row])), 0)),
-);
+export const linf = normKind((_, extent) => boxShape(extent), largestOffsets, "largest");
 
 /** Radii whose squares are ordinary doubles. */
 const RADIUS_RANGE = [1e-150, 1e150];
 
-function normKind(create: (radius: number, extent: Range[]) => Shape, between: Metric["between"]): ShapeKind {
+function normKind(
+  create: (radius: number, extent: Range[]) => Shape,
+  between: Metric["between"],
+  cost: MetricSpace["cost"],
+): ShapeKind {
+  const space = { cost, slack: 0, scale: 1, place: (coordinates: Coordinates) => coordinates };
   return {
-    metric: { between, unitSize: (unit) => microsIn(unit?.replace(/s$/, "") ?? "") ?? 1 },
+    metric: { between, space, unitSize: (unit) => microsIn(unit?.replace(/s$/, "") ?? "") ?? 1 },
+    holdsEach(a, b, [radii]) {
+      const holds = largestOffsets(a, b);
+      const sums = cost === "largest" ? holds : sumsOver(a, b, cost === "squares");
+      for (let row = 0; row < holds.length; row++)
+        holds[row] = +(holds[row] <= radii[row]) & +(sums[row] <= (cost === "squares" ? radii[row] ** 2 : radii[row]));
+      return holds;
+    },
     read(args, axes, refuse) {
       if (args.length !== 1 || args[0].form !== "number") refuse("it takes one radius");
       if (axes.some((axis) => axis.isTime !== axes[0].isTime)) {
         refuse("it cannot span both times and other dimensions; give each its own shape with OVER");
       }
       const radius = offsetAlong(axes[0], args[0].quantities[0], refuse);
-      const usable = radius === 0 || (radius >= RADIUS_RANGE[0] && radius <= RADIUS_RANGE[1]);
+      const usable = radius === 0 || radius === Infinity || (radius >= RADIUS_RANGE[0] && radius <= RADIUS_RANGE[1]);
       return usable ? [[radius]] : refuse(`its radius must be 0, or from ${RADIUS_RANGE.join(" to ")}`);
     },
     create: ([[radius]], rank) => create(radius, new Array<Range>(rank).fill([-radius, radius])),
   };
+}
+
+function largestOffsets(a: Coordinates, b: Coordinates): Float64Array {
+  const largest = new Float64Array(a[0].length);
+  for (let axis = 0; axis < a.length; axis++)
+    for (let row = 0; row < largest.length; row++)
+      largest[row] = Math.max(largest[row], Math.abs(b[axis][row] - a[axis][row]));
+  return largest;
 }
 
 function sumsOver(a: Coordinates, b: Coordinates, squared: boolean): Float64Array {

@@ -69,6 +69,20 @@ export interface Metric {
   between(a: readonly Float64Array[], b: readonly Float64Array[]): Float64Array;
   /** The size of a unit that `read` has accepted, in those terms. */
   unitSize(unit: string | undefined): number;
+  readonly space: MetricSpace;
+}
+
+/**
+ * A flat space in which a tree finds a metric's nearest points. There, two points are apart by a *cost*, which rises
+ * with their distance: the sum of their offsets, the sum of their squares, or the largest.
+ */
+export interface MetricSpace {
+  readonly cost: "sum" | "squares" | "largest";
+  /** By how much two costs may differ, beyond rounding, if their distances are equal. */
+  readonly slack: number;
+  place(coordinates: readonly Float64Array[]): readonly Float64Array[];
+  /** No offset there is longer than this many times the distance. */
+  readonly scale: number;
 }
 
 /** A shape as a plan holds it: its name, and its arguments as rows of numbers. */
@@ -100,4 +114,9 @@ export interface ShapeKind {
   create(values: ShapeSpec["values"], rank: number): Shape;
   /** Set for the shapes that are all within some distance. Their one value is that radius. */
   readonly metric?: Metric;
+  /**
+   * Set if each pair may have a size of its own. Gives 1 for each row whose point in `b` matches that in `a`, just as
+   * `keep` would decide it. `sizes` has a column for each of the `values`, and none of those matches if it is NaN.
+   */
+  holdsEach?(a: readonly Float64Array[], b: readonly Float64Array[], sizes: readonly Float64Array[]): Float64Array;
 }

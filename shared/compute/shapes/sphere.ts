@@ -15,7 +15,7 @@ export const NOT_A_LATITUDE = "is outside -90..90, and a sphere reads it as a la
 const RADIANS = Math.PI / 180;
 const EARTH_RADIUS_M = 6_371_008.8;
 
-const DEGREES_FROM = new Map<string, (amount: number) => number>([
+export const DEGREES_FROM = new Map<string, (amount: number) => number>([
   ["deg", (amount) => amount],
   ["arcmin", (amount) => amount / 60],
   ["arcsec", (amount) => amount / 3600],
@@ -43,8 +43,41 @@ export const sphere: ShapeKind = {
     return value >= 0 ? [[toDegrees(value)]] : refuse("its radius cannot be negative");
   },
   create: ([[degrees]]) => sphereShape(Math.min(degrees, 180)),
-  metric: { between: anglesBetween, unitSize: (unit = "") => DEGREES_FROM.get(unit)?.(1) ?? 1 },
+  metric: {
+    between: anglesBetween,
+    unitSize: (unit = "") => DEGREES_FROM.get(unit)?.(1) ?? 1,
+    // A chord rises with its angle, and knows no seam and no pole.
+    space: { cost: "squares", slack: 1e-20, scale: RADIANS, place: unitVectors },
+  },
+  holdsEach([aLon, aLat], [bLon, bLat], [radii]) {
+    const holds = new Float64Array(radii.length);
+    for (let row = 0; row < holds.length; row++) {
+      const radius = radii[row];
+      const dLat = Math.abs(bLat[row] - aLat[row]);
+      if (!(dLat <= radius * (1 + SLACK))) continue;
+      const dLon = longitudesApart(aLon[row], bLon[row]);
+      const isSurelyIn = dLat * dLat + dLon * dLon < radius * radius * (1 - SLACK - (radius * RADIANS) ** 2 / 12);
+      holds[row] = +(
+        isSurelyIn ||
+        radius >= 180 ||
+        haversine(dLat) + cosine(aLat[row]) * cosine(bLat[row]) * haversine(dLon) <= haversine(radius)
+      );
+    }
+    return holds;
+  },
 };
+
+function unitVectors([lons, lats]: readonly Float64Array[]): Float64Array[] {
+  const [xs, ys, zs] = [0, 1, 2].map(() => new Float64Array(lons.length));
+  for (let row = 0; row < lons.length; row++) {
+    const across = cosine(lats[row]);
+    const turned = (lons[row] % 360) * RADIANS;
+    xs[row] = across * Math.cos(turned);
+    ys[row] = across * Math.sin(turned);
+    zs[row] = Math.sin(lats[row] * RADIANS);
+  }
+  return [xs, ys, zs];
+}
 
 function sphereShape(radius: number): Shape {
   const reach = radius * (1 + SLACK) + 1e-13;

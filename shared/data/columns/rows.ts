@@ -111,6 +111,14 @@ export class RowList {
     this.buffer[this.length++] = row;
   }
 
+  at(index: number): number {
+    return this.buffer[index];
+  }
+
+  set(index: number, row: number): void {
+    this.buffer[index] = row;
+  }
+
   /** Shares memory with the list. */
   get rows(): Int32Array {
     return this.length === 0 ? NO_ROWS : this.buffer.subarray(0, this.length);

@@ -98,8 +98,17 @@ export interface SqlResult {
 
 /** A row that a version added to a view (1) or took from it (−1), or the mark that ends that version's changes. */
 export type Change =
-  | { readonly version: number; readonly diff: 1 | -1; readonly row: Readonly<Record<string, JsonValue>> }
-  | { readonly version: number; readonly commit: true };
+  { readonly version: number; readonly diff: 1 | -1; readonly row: Readonly<Record<string, JsonValue>> } | CommitMark;
+
+/** A snapshot's mark is of no batch, and so has no `array` and no counts. */
+export interface CommitMark {
+  readonly version: number;
+  readonly commit: true;
+  readonly array?: string;
+  /** How many rows the batch added to the array, and took away. A row that it replaced counts in both. */
+  readonly inserted?: number;
+  readonly deleted?: number;
+}
 
 export interface Verification {
   readonly view: string;

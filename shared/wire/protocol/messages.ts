@@ -7,7 +7,7 @@
 
 import type { AggregateCall } from "../../compute/aggregates/aggregator.ts";
 import type { States } from "../../compute/aggregates/states.ts";
-import type { AggregationSpec, Grouping } from "../../compute/plan/aggregation-spec.ts";
+import type { AggregationSpec, Grouping, Measure } from "../../compute/plan/aggregation-spec.ts";
 import type { JoinSpec } from "../../compute/plan/join-spec.ts";
 import type { RowNaming } from "../../compute/plan/naming.ts";
 import type { Step } from "../../compute/plan/steps.ts";
@@ -191,6 +191,13 @@ export interface JoinTask {
   readonly part?: readonly [index: number, count: number];
 }
 
+export interface Outward extends Measure {
+  /** The k of `NEAREST k`. */
+  readonly count: number;
+  /** How far the left rows that probe must look in this round, in the terms of the axes. */
+  readonly radius: number;
+}
+
 export interface JoinWork {
   readonly join: JoinSpec;
   readonly naming?: RowNaming;
@@ -198,8 +205,11 @@ export interface JoinWork {
   readonly lead: Side;
   /** Which rows probe: a batch's changes, all of a chunk's rows, or those whose states the last merge left stale. */
   readonly probing: "delta" | "all" | "stale";
-  /** For a sample: only one in this many of those rows probes. */
+  /** For a sample, or a slice of a repair: only one in this many of those rows probes, from the one at `phase` on. */
   readonly stride?: number;
+  readonly phase?: number;
+  /** If set, only the pairs that can be among a left row's nearest are sought. */
+  readonly outward?: Outward;
   /** Set if the results are for the draft that this other job holds. */
   readonly draft?: number;
   /** In a symmetric self-join one search serves both sides, and tasks are listed for the leading side alone. */
@@ -249,7 +259,12 @@ export interface JoinRequest {
 /** It is also the reply to the request's merge. With none, it has no rows and no seal. */
 export interface JoinReply extends MergeReply {
   /** For each of the request's joins, and each of its operands: the work of searching it, and the pairs found in it. */
-  readonly sizes: readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
+  readonly sizes: readonly {
+    readonly work: Float64Array;
+    readonly pairs: Float64Array;
+    /** In an outward join, for the operands whose kept rows met changes: how far the farthest of them looks. */
+    readonly reaches?: ReadonlyMap<number, number>;
+  }[];
   /** The identities that a `UniqueCheck` found stored, if any. */
   readonly taken?: TableBytes;
 }
@@ -298,16 +313,18 @@ export interface Sealing {
 
 export interface MergeReply extends Sealing {
   readonly rowsUpdated: number;
-  /**
-   * Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the aggregation has
-   * no anchor.
-   */
-  readonly stale: readonly {
-    readonly aggregation: number;
-    readonly copy: number;
-    readonly groups: number;
-    readonly keys?: TableBytes;
-  }[];
+  readonly stale: readonly Stale[];
+}
+
+/** A copy with groups that must be recomputed, as when they have lost an extreme. */
+export interface Stale {
+  readonly aggregation: number;
+  readonly copy: number;
+  readonly groups: number;
+  /** How many rows those groups had, as far as that is known. */
+  readonly inputs: number;
+  /** Set where the aggregation has no anchor. */
+  readonly keys?: TableBytes;
 }
 
 /** For each error that a view's rows met, their total weight. Unless those cancel over all nodes, the job must fail. */

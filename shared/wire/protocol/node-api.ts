@@ -24,10 +24,11 @@ import type {
   Rewritten,
   Seal,
 } from "./messages.ts";
+import type { NeighbourApi } from "./neighbours.ts";
 import type { ScanReply, ScanRequest } from "./scans.ts";
 import type { TuningApi } from "./tuning.ts";
 
-export type NodeApi = MemberApi & CatalogCopyApi & WorkApi & BulkApi & TuningApi;
+export type NodeApi = MemberApi & CatalogCopyApi & WorkApi & NeighbourApi & BulkApi & TuningApi;
 
 /** About a node's place in its cluster. */
 export interface MemberApi {

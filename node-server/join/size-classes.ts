@@ -1,0 +1,121 @@
+/**
+ * Where each pair has a size of its own, a search must take the largest that its rows can have. So rows are put in
+ * *classes* of like size. Most are in the first, and the few very large ones do not widen the search for those.
+ */
+import { entryOf, keyOf, medianOf, upTo } from "../../shared/base/collections.ts";
+import { evaluate } from "../../shared/compute/expressions/evaluate.ts";
+import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import type { Span } from "../../shared/compute/expressions/spans.ts";
+import { type Gauge, rowsGauged, type Sizing, type Spans, spansIn } from "../../shared/compute/plan/sizing.ts";
+import type { Side } from "../../shared/compute/shapes/shape.ts";
+import { asNumbers } from "../../shared/data/columns/column.ts";
+import { frameOf } from "../../shared/data/columns/frame.ts";
+import { pickRows, rowsByLabel } from "../../shared/data/columns/rows.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { SizedChunk } from "../../shared/wire/protocol/messages.ts";
+import type { Job } from "../jobs/index.ts";
+import type { Run, RunStore } from "../storage/index.ts";
+import type { Selection } from "./matcher.ts";
+
+/** The first class reaches up to so many times the median size, and each later one so many times as far as the last. */
+const [FIRST_RATIO, RATIO] = [3, 4];
+const MOST_CLASSES = 8;
+const SAMPLED_ROWS = 63;
+
+export interface SizeClass {
+  readonly rows: Int32Array;
+  readonly spans: Spans;
+}
+
+export function classesOf(sizing: Sizing, side: Side, table: Table, rows: Int32Array): SizeClass[] {
+  const sides = sizing.sidesFor(side);
+  const levels = new Int32Array(rows.length);
+  for (const weight of sides.flatMap((each) => sizing.weightsOn(each)))
+    raiseLevels(levels, asNumbers(evaluate(weight, frameOf(table, rows))).values);
+  const classes = rowsByLabel(levels, MOST_CLASSES).filter(({ length }) => length > 0);
+  return classes.map((picks) => {
+    const own = pickRows(rows, picks);
+    const frame = frameOf(table, own);
+    return {
+      rows: own,
+      spans: ([0, 1] as const).map((each) => (sides.includes(each) ? spansIn(sizing.gauges[each], frame) : [])),
+    };
+  });
+}
+
+function raiseLevels(levels: Int32Array, weights: Float64Array): void {
+  const sample = upTo(SAMPLED_ROWS).map((i) => Math.abs(weights[Math.floor((i * weights.length) / SAMPLED_ROWS)]) || 0);
+  const usual = FIRST_RATIO * medianOf(sample, (weight) => weight);
+  // Where most rows have no size, the others are told apart below the largest.
+  const unit =
+    usual || weights.reduce((most, weight) => Math.max(most, Math.abs(weight) || 0), 0) / RATIO ** (MOST_CLASSES - 1);
+  for (let row = 0; row < levels.length; row++) {
+    const weight = Math.abs(weights[row]);
+    if (!(weight > usual)) continue;
+    const level = 1 + Math.max(0, Math.floor(Math.log(weight / unit) / Math.log(RATIO)) || 0);
+    levels[row] = Math.max(levels[row], Math.min(MOST_CLASSES - 1, level));
+  }
+}
+
+export type StoredClass = Selection & Pick<SizeClass, "spans">;
+
+const known = new WeakMap<Run, Map<string, StoredClass[]>>();
+
+/** The classes of the stored runs on one side of a join. A run keeps them. */
+export class StoredClasses {
+  private readonly key: string;
+
+  /** `join` is all else that its searches read of the rows. */
+  constructor(
+    private readonly sizing: Sizing,
+    private readonly side: Side,
+    join: unknown,
+  ) {
+    this.key = keyOf([sizing.sidesFor(side), join]);
+  }
+
+  of(run: Run): StoredClass[] {
+    const { sizing, side } = this;
+    if (sizing.sidesFor(side).every((each) => sizing.gauges[each].parts.length === 0)) return [{ spans: [[], []] }];
+    return entryOf(
+      entryOf(known, run, () => new Map()),
+      this.key,
+      () => this.divide(run),
+    );
+  }
+
+  /** The first class is searched where it lies, and each other one as an excerpt. */
+  private divide(run: Run): StoredClass[] {
+    const { sizing, side } = this;
+    const { table } = run;
+    return classesOf(sizing, side, table, rowsGauged(sizing.gauges[side], table)).map(({ rows, spans }, i) => {
+      if (rows.length === table.length) return { spans };
+      if (i > 0) {
+        const excerpt = run.excerpt(rows);
+        excerpt.onGrowth = (bytes) => run.grow(bytes);
+        run.grow(excerpt.residentBytes);
+        return { spans, excerpt };
+      }
+      const skipped = new Uint8Array(table.length).fill(1);
+      for (const row of rows) skipped[row] = 0;
+      run.grow(skipped.length);
+      return { spans, skipped };
+    });
+  }
+}
+
+/** For the coordinator, which pairs chunks by these. */
+export async function gaugeRuns(
+  gauge: Gauge,
+  chunks: readonly SizedChunk[],
+  runs: RunStore,
+  job: Job,
+): Promise<Span[][]> {
+  const columns = gauge.parts.concat(gauge.filter ?? []).flatMap(columnsIn);
+  const spans: Span[][] = [];
+  for await (const { table } of runs.eachOf(chunks, job, columns)) {
+    spans.push(spansIn(gauge, frameOf(table, rowsGauged(gauge, table))));
+    if (job.turnIsOver) await job.pause();
+  }
+  return spans;
+}

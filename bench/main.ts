@@ -22,6 +22,10 @@ const BENCHMARKS = new Map<string, Benchmark>([
   ],
   ["profile", [() => import("./profile/main.ts"), "the functions in which a cluster spends its time"]],
   ["views", [() => import("./views.ts"), "what a batch costs under other kinds of view"]],
+  [
+    "neighbours",
+    [() => import("./neighbours/main.ts"), "clusters, the nearest anywhere and HEALPix on real data, beside SciPy"],
+  ],
   ["queries", [() => import("./queries.ts"), "similarity queries by the join, from a view, and as auto chooses"]],
   ["indexes", [() => import("./indexes/main.ts"), "what indexes gain, and what building and keeping them costs"]],
   ["layouts", [() => import("./layouts/main.ts"), "what layouts gain as queries drift, and what they cost a batch"]],

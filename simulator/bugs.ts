@@ -101,5 +101,21 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     /\(hash\) => \(hash <</,
     "(hash) => ((hash + stashes[0].job.nextId() * 2 ** 27) <<",
   ],
+  "a cluster never splits": ["coordinator/views/maintenance/clusters/reclustering.js", /await wounds\.heal\(\)/, ""],
+  "a cluster keeps a least value that has left": [
+    "coordinator/views/maintenance/clusters/outcome.js",
+    /this\.bereftComponents\(lost\)/,
+    "new Set()",
+  ],
+  "a row that is short of neighbours looks no further": [
+    "coordinator/views/maintenance/anchored.js",
+    /if \(!further\)/,
+    "if (true)",
+  ],
+  "sizes are gauged without a batch's rows": [
+    "coordinator/execution/round/reach.js",
+    /slots\.get\(id\)\?\.chunkDelta\?\.run/,
+    "undefined",
+  ],
   "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
 };

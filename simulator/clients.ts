@@ -9,8 +9,9 @@ import { endOf, START } from "../shared/wire/protocol/sources.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { follow } from "./follow.ts";
 import { History, type Reading } from "./history.ts";
-import { ARRAYS, type Batch, countsOf, createArrays, heavyTruthOf, type Relation, SIDE } from "./model.ts";
+import { ARRAYS, type Batch, createArrays, type Relation, SIDE } from "./model.ts";
 import type { Life } from "./time.ts";
+import { countsOf, heavyTruthOf } from "./views.ts";
 
 const FIELDS = [
   { name: "op", type: "string" },

@@ -15,7 +15,7 @@ import { Clients } from "./clients.ts";
 import { type Layout, SimulatedCluster } from "./cluster.ts";
 import { Dice } from "./dice.ts";
 import { Faults } from "./faults.ts";
-import { VIEWS } from "./model.ts";
+import { VIEWS } from "./views.ts";
 
 export interface Outcome {
   readonly seed: number;

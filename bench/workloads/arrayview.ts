@@ -53,10 +53,14 @@ export function runOnCluster(workload: Workload, input: Input, options?: Cluster
   }, options);
 }
 
-export async function readAnswer(session: Session, workload: Workload): Promise<Answer> {
-  const columns = answerColumns(workload);
-  const table = tableFromIPC(await buffer(await session.stream(`SELECT ${columns} FROM ${workload.view}`, ARROW_TYPE)));
-  return columns.map((name) => Float64Array.from(table.getChild(name)?.toArray(), Number));
+export function readAnswer(session: Session, workload: Workload): Promise<Answer> {
+  return readNumbers(session, `SELECT ${answerColumns(workload)} FROM ${workload.view}`);
+}
+
+/** A query's columns. */
+export async function readNumbers(session: Session, query: string): Promise<Float64Array[]> {
+  const table = tableFromIPC(await buffer(await session.stream(query, ARROW_TYPE)));
+  return table.schema.fields.map((_, i) => Float64Array.from(table.getChildAt(i)?.toArray(), Number));
 }
 
 /** The batch as an Arrow stream for the mode `changes`: one row for each change, with its `op`. */

@@ -1,4 +1,9 @@
-/** Random shapes: each as SQL, and as a test of two points that follows the manual's words. Some also have a distance. */
+/**
+ * Random shapes: each as SQL, and as a test of two points that follows the manual's words. Some also have a distance.
+ * A shape may take one of `sizes`, which are terms, and then its test reads the pair's row.
+ */
+
+import { strict } from "./terms.ts";
 
 const DAY = 86_400_000;
 const EARTH_KM = 6371.0088;
@@ -22,7 +27,7 @@ function haversineDegrees([lon1, lat1], [lon2, lat2]) {
 }
 
 /** Radii that no two lattice points are apart, since two formulas may round a border differently. */
-export function sphere(dice) {
+export function sphere(dice, sizes) {
   const degrees = dice.pick([0.0137, 0.7193, 1.618, 3.31, 47.3, 131.7]);
   const [unit, size] = dice.pick([
     ["deg", 1],
@@ -30,16 +35,27 @@ export function sphere(dice) {
     ["arcsec", 1 / 3600],
     ["km", 1000 / (1000 * EARTH_KM) / RADIANS],
   ]);
+  const fixed = constant(degrees / size);
+  const by = sizeOr(dice, sizes, fixed);
+  const radius =
+    by === fixed
+      ? fixed
+      : strict(`(${by.sql} + 0.0137) * ${fixed.sql}`, "real", [by], (x) => (x + 0.0137) * fixed.of());
   return {
-    sql: `SPHERE(${degrees / size} ${unit})`,
-    holds: (a, b) => angleInDegrees(a, b) <= degrees,
+    sql: `SPHERE(${radius.sql} ${unit})`,
+    anywhere: `SPHERE(* ${unit})`,
+    holds: (a, b, row) => angleInDegrees(a, b) <= numberOf(radius, row) * size,
     distance: (a, b) => angleInDegrees(a, b) / size,
     rank: (a, b) => haversineDegrees(a, b) / size,
   };
 }
 
+const constant = (value) => ({ sql: Number.isFinite(value) ? `${value}` : "*", of: () => value });
+const sizeOr = (dice, sizes, fixed) => (dice.chance(0.2) && dice.pick(sizes)) || fixed;
+const numberOf = (size, row) => size.of(row) ?? Number.NaN;
+
 const offsetsOf = (a, b) => a.map((value, i) => b[i] - value);
-const byOffsets = (sql, holds) => ({ sql, holds: (a, b) => holds(offsetsOf(a, b)) });
+const byOffsets = (sql, holds) => ({ sql, holds: (a, b, row) => holds(offsetsOf(a, b), row) });
 const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 
 function norm(sql, length, holds) {
@@ -47,31 +63,36 @@ function norm(sql, length, holds) {
   return { ...byOffsets(sql, holds), distance, rank: distance };
 }
 
-export function flat(dice, rank) {
-  const r = dice.pick([0, 0.3, 1, 1, 1.5, 2, 2, 5]);
+export function flat(dice, rank, sizes) {
+  const radius = sizeOr(dice, sizes, constant(dice.pick([0, 0.3, 1, 1, 1.5, 2, 2, 5])));
   const l1 = (d) => total(d.map(Math.abs));
   const squares = (d) => total(d.map((x) => x * x));
-  const linf = (d) => Math.max(...d.map(Math.abs));
-  switch (dice.pick(["L1", "L2", "LINF", "BOX", "OFFSETS"])) {
+  const name = dice.pick(["L1", "L2", "LINF", "BOX", "OFFSETS"]);
+  const ball = (length, holds = (d, r) => length(d) <= r) => ({
+    ...norm(`${name}(${radius.sql})`, length, (d, row) => holds(d, numberOf(radius, row))),
+    anywhere: `${name}(*)`,
+  });
+  switch (name) {
     case "L1":
-      return norm(`L1(${r})`, l1, (d) => l1(d) <= r);
+      return ball(l1);
     case "L2":
       return rank === 1
-        ? norm(`L2(${r})`, l1, (d) => l1(d) <= r)
-        : norm(
-            `L2(${r})`,
+        ? ball(l1)
+        : ball(
             (d) => Math.sqrt(squares(d)),
-            (d) => squares(d) <= r * r,
+            (d, r) => r >= 0 && squares(d) <= r * r,
           );
     case "LINF":
-      return norm(`LINF(${r})`, linf, (d) => linf(d) <= r);
+      return ball((d) => Math.max(...d.map(Math.abs)));
     case "BOX": {
       const ranges = dice.times(rank, () => {
         const low = dice.int(-4, 2);
-        return [dice.chance(0.15) ? -Infinity : low, dice.chance(0.15) ? Infinity : low + dice.int(0, 5)];
+        const ends = [dice.chance(0.15) ? -Infinity : low, dice.chance(0.15) ? Infinity : low + dice.int(0, 5)];
+        return ends.map((end) => sizeOr(dice, sizes, constant(end)));
       });
-      const sql = ranges.map((range) => range.map((end) => (Number.isFinite(end) ? end : "*")).join(":"));
-      return byOffsets(`BOX(${sql})`, (d) => d.every((x, i) => x >= ranges[i][0] && x <= ranges[i][1]));
+      const holds = (d, row) =>
+        ranges.every(([low, high], i) => d[i] >= numberOf(low, row) && d[i] <= numberOf(high, row));
+      return byOffsets(`BOX(${ranges.map(([low, high]) => `${low.sql} : ${high.sql}`)})`, holds);
     }
     default: {
       const offsets = dice.times(dice.int(1, 8), () => dice.times(rank, () => dice.int(-2, 2)));

@@ -1,8 +1,8 @@
 /**
- * Random expressions, conditions and aggregates over some columns. Each is its SQL, and `of`, which computes it.
+ * Random expressions and conditions over some columns. Each is its SQL, and `of`, which computes it.
  * A type is `small` (an integer), `wide` (one of 64 bits), `real`, `text` or `time`.
  */
-import { compare, compareRows, exactSum, exactVariance, known, spell } from "./values.ts";
+import { compare, known } from "./values.ts";
 
 const DAY = 86_400_000;
 
@@ -64,48 +64,4 @@ export function randomCondition(dice, columns, latest = columns) {
     { sql: `${k.sql} + 1 IN (1, 3)`, of: (row) => k.of(row) === 0 || k.of(row) === 2 },
     { sql: `(${compared.sql} OR ${k.sql} > 1)`, of: (row) => compared.of(row) || k.of(row) > 1 },
   ]);
-}
-
-const orNull = (least, compute) => (values) => (values.length >= least ? compute(values) : null);
-
-/** What each takes, what it gives (or else its input's type), and its value for the inputs that are not NULL. */
-const AGGREGATES = {
-  COUNT: { gives: "small", of: (values) => values.length },
-  "COUNT DISTINCT": { gives: "small", of: (values) => new Set(values.map(spell)).size },
-  SUM: { takes: ["small", "real"], of: orNull(1, exactSum) },
-  AVG: { takes: ["small", "real", "wide"], gives: "real", of: orNull(1, (all) => exactSum(all) / all.length) },
-  VAR: { takes: ["small", "real", "wide"], gives: "real", of: orNull(2, exactVariance) },
-  STDDEV: { takes: ["small", "real"], gives: "real", of: orNull(2, (all) => Math.sqrt(exactVariance(all))) },
-  MIN: { of: orNull(1, (values) => values.toSorted(compare)[0]) },
-  MAX: { of: orNull(1, (values) => values.toSorted(compare).at(-1)) },
-};
-
-/** Its `of` takes the rows of a group. */
-export function randomAggregate(dice, columns) {
-  const aggregate = unfiltered(dice, columns);
-  if (dice.chance(0.8)) return aggregate;
-  const filter = randomCondition(dice, columns);
-  return {
-    ...aggregate,
-    sql: `${aggregate.sql} FILTER (WHERE ${filter.sql})`,
-    of: (rows) => aggregate.of(rows.filter(filter.of)),
-  };
-}
-
-function unfiltered(dice, columns) {
-  const name = dice.pick(["*", "*", "ARG_MIN", "ARG_MAX", ...Object.keys(AGGREGATES)]);
-  if (name === "*") return { sql: "COUNT(*)", type: "small", of: (rows) => rows.length };
-  const { takes, gives, of } = AGGREGATES[name] ?? {};
-  const input = randomTerm(dice, takes ? ofType(columns, ...takes) : columns);
-  const sql = name === "COUNT DISTINCT" ? `COUNT(DISTINCT ${input.sql})` : `${name}(${input.sql})`;
-  if (of)
-    return { sql, type: gives ?? input.type, of: (rows) => of(rows.map(input.of).filter((value) => known(value))) };
-  const by = randomTerm(dice, columns);
-  const order = (a, b) => (name === "ARG_MIN" ? 1 : -1) * compare(a[0], b[0]) || compareRows(a, b);
-  const ranked = (rows) =>
-    rows
-      .map((row) => [by.of(row), input.of(row)])
-      .filter((pair) => known(...pair))
-      .sort(order);
-  return { sql: `${name}(${input.sql}, ${by.sql})`, type: input.type, of: (rows) => ranked(rows)[0]?.[1] ?? null };
 }

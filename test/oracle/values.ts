@@ -43,9 +43,40 @@ export function exactSum(values) {
   return values.every(isOrdinary) ? nearest(total(values.map(exactly)), ONE) : total(values);
 }
 
-export function exactVariance(values) {
+/** n² times the sum of the products of the offsets from the means, over `ONE` squared. */
+function centred(xs, ys) {
+  const n = BigInt(xs.length);
+  const [xSum, ySum] = [xs, ys].map((values) => total(values.map(exactly)));
+  return total(xs.map((x, i) => (n * exactly(x) - xSum) * (n * exactly(ys[i]) - ySum)));
+}
+
+/** A population's has none `fewer` degrees of freedom than values. */
+export function exactVariance(values, fewer = 1n) {
   if (!values.every(isOrdinary)) return Number.NaN;
   const n = BigInt(values.length);
-  const sum = total(values.map(exactly));
-  return nearest(total(values.map((value) => (n * exactly(value) - sum) ** 2n)), n * n * (n - 1n) * ONE * ONE);
+  return nearest(centred(values, values), n * n * (n - fewer) * ONE * ONE);
+}
+
+/** The line of least squares through pairs [y, x]. */
+export function exactLine(pairs) {
+  const [ys, xs] = [0, 1].map((i) => pairs.map((pair) => pair[i]));
+  const none = { slope: Number.NaN, intercept: Number.NaN, correlation: Number.NaN };
+  if (!xs.every(isOrdinary)) return none;
+  const xx = centred(xs, xs);
+  if (xx === 0n) return { ...none, intercept: null };
+  if (!ys.every(isOrdinary)) return none;
+  const [xy, yy] = [centred(xs, ys), centred(ys, ys)];
+  const [xSum, ySum] = [xs, ys].map((values) => total(values.map(exactly)));
+  return {
+    slope: nearest(xy, xx),
+    intercept: nearest(ySum * xx - xSum * xy, BigInt(pairs.length) * xx * ONE),
+    correlation: yy === 0n ? Number.NaN : (xy < 0n ? -1 : 1) * Math.sqrt(nearest(xy * xy, xx * yy)),
+  };
+}
+
+export function quantile(values, fraction) {
+  const sorted = values.toSorted(compare);
+  const place = (values.length - 1) * fraction;
+  const [low, high] = [Math.floor(place), Math.ceil(place)].map((rank) => Number(sorted[rank]));
+  return low === high ? low : low * (1 - (place % 1)) + high * (place % 1);
 }

@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { Clients } from "../../dist/simulator/clients.js";
 import { SimulatedCluster } from "../../dist/simulator/cluster.js";
 import { Dice } from "../../dist/simulator/dice.js";
-import { VIEWS } from "../../dist/simulator/model.js";
 import { simulate } from "../../dist/simulator/simulate.js";
+import { VIEWS } from "../../dist/simulator/views.js";
 
 const SEEDS_PER_TEST = 25;
 const firstSeeds = Array.from({ length: 4 }, (_, i) => 1 + i * SEEDS_PER_TEST);

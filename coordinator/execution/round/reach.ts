@@ -67,6 +67,7 @@ function sizedReach(
   let inAll: Spans | undefined;
   const neighbourhoods = new Map<readonly Factor[], Neighbourhood>();
   return (probe, stored) => {
+    if (!others.bounds) return undefined;
     const spans = stored ? searched(stored) : (inAll ??= [...others.all()].map(searched).reduce(unite));
     const factors = sizing.factorsFor(side, probing(probe), spans);
     return factors && entryOf(neighbourhoods, factors, () => new Neighbourhood(factors));

@@ -117,7 +117,7 @@ describe("over HTTP", () => {
     expect(response.headers.get("content-type")).toBe("application/x-ndjson");
     const [first, ...rest] = linesOf(await response.text());
     expect(first).toEqual({ version: 4, diff: -1, row: { x: 1, n: 1, most: 5 } });
-    expect(rest.pop()).toEqual({ version: 4, commit: true });
+    expect(rest.pop()).toEqual({ version: 4, commit: true, array: "A", inserted: 1, deleted: 0 });
     expect(rest.sort((a, b) => a.row.x - b.row.x)).toEqual(
       [1, 2].map((x) => ({ version: 4, diff: 1, row: { x, n: 2, most: 7 } })),
     );

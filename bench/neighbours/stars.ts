@@ -1,13 +1,12 @@
 /** Tycho-2: each star's nearest neighbour beside `cKDTree`, and its HEALPix cell beside healpy. */
 import type { Session } from "../../client/session.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
-import { upTo } from "../../shared/base/collections.ts";
 import { pickColumns, type Table } from "../../shared/data/columns/table.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { hasItsFile } from "../harness/data.ts";
 import { expectAtMost, type Findings, type Line, skip, target } from "../harness/report.ts";
 import { mean, median } from "../harness/statistics.ts";
-import { timed, timedEach } from "../harness/timing.ts";
+import { timed } from "../harness/timing.ts";
 import { loadAndBuild, readNumbers, sendBatches } from "../workloads/arrayview.ts";
 import { tycho2 } from "../workloads/real.ts";
 import type { Input, Size, Workload } from "../workloads/workload.ts";
@@ -24,12 +23,18 @@ const nearestWithin = (shape: string): string => `SELECT a.id, b.id AS other, DI
   FROM stars a SIMILARITY JOIN stars b ON a.ra = b.ra AND a.dec = b.dec AND a.id <> b.id WITH SHAPE ${shape} NEAREST 1`;
 const ANYWHERE = nearestWithin("SPHERE(* deg)");
 
+/** The stars are loaded anew for each run, so that we build our trees too. */
 export function nearest(options: Options): Promise<Findings> {
-  return onStars(options, async (session, stars) => {
+  return onStars(options, async (session, stars, load) => {
     const query = `SELECT COUNT(other), MAX(degrees) FROM (${ANYWHERE}) n`;
-    const ms = median(await timedEach(upTo(RUNS), () => session.sql(query)));
+    const times: number[] = [];
     const answers = [];
-    for (let run = 0; run < RUNS; run++) answers.push(await askPeer("nearest", stars));
+    for (let run = 0; run < RUNS; run++) {
+      await load();
+      times.push(await timed(() => session.sql(query)));
+      answers.push(await askPeer("nearest", stars));
+    }
+    const ms = median(times);
     const peerMs = median(answers.map((answer) => answer.ms));
     const buildMs = await timed(() => session.sql(`CREATE ARRAY VIEW closest AS ${ANYWHERE}`));
     const [, degrees] = await readNumbers(session, "SELECT id, degrees FROM closest ORDER BY id");
@@ -61,8 +66,9 @@ export async function batches(options: Options): Promise<Findings> {
 }
 
 export function healpix(options: Options): Promise<Findings> {
-  return onStars(options, async (session, stars) => {
+  return onStars(options, async (session, stars, load) => {
     const rows: Line[] = [];
+    await load();
     for (const order of ORDERS) {
       const { values } = await askPeer("healpix", stars, { order });
       const cells = `SELECT id, HEALPIX(${order}, ra, dec) AS cell FROM stars`;
@@ -88,14 +94,15 @@ async function read(options: Options): Promise<{ workload: Workload; input: Inpu
 /** `work` gets the stars' positions and ids. */
 async function onStars(
   options: Options,
-  work: (session: Session, stars: Table) => Promise<Findings>,
+  work: (session: Session, stars: Table, load: () => Promise<void>) => Promise<Findings>,
 ): Promise<Findings> {
   const { workload, input } = await read(options);
   const stars = input.rowsAfter(input.batches.length);
   return onCluster(async (session) => {
-    await session.sql(workload.createArray);
-    await session.batch(workload.array, [toArrowStream(workload.fields, stars)]);
-    return work(session, pickColumns(stars, [0, 1, 2]));
+    return work(session, pickColumns(stars, [0, 1, 2]), async () => {
+      await session.sql(`DROP ARRAY IF EXISTS stars; ${workload.createArray}`);
+      await session.batch(workload.array, [toArrowStream(workload.fields, stars)]);
+    });
   });
 }
 

@@ -5,6 +5,7 @@ export { CoincidentSums } from "./coincident.ts";
 export { equalRows } from "./equal-rows.ts";
 export { ChunkJoin } from "./join-chunks.ts";
 export { NearestJoin } from "./nearest/nearest-join.ts";
+export { Reaches } from "./nearest/reaching-walk.ts";
 export type { NodeJoin } from "./node-join.ts";
 export { type Change, Operands, type Search } from "./operands.ts";
 export type { Collector, Matches } from "./pairs.ts";

@@ -3,8 +3,9 @@
  * *classes* of like size. Most are in the first, and the few very large ones do not widen the search for those.
  */
 import { entryOf, keyOf, medianOf, upTo } from "../../shared/base/collections.ts";
+import { briefly } from "../../shared/base/workspace.ts";
 import { evaluate } from "../../shared/compute/expressions/evaluate.ts";
-import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
 import type { Span } from "../../shared/compute/expressions/spans.ts";
 import { type Gauge, rowsGauged, type Sizing, type Spans, spansIn } from "../../shared/compute/plan/sizing.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
@@ -28,24 +29,34 @@ export interface SizeClass {
 }
 
 export function classesOf(sizing: Sizing, side: Side, table: Table, rows: Int32Array): SizeClass[] {
+  if (rows.length === 0) return [];
   const sides = sizing.sidesFor(side);
-  const levels = new Int32Array(rows.length);
-  for (const weight of sides.flatMap((each) => sizing.weightsOn(each)))
-    raiseLevels(levels, asNumbers(evaluate(weight, frameOf(table, rows))).values);
-  const classes = rowsByLabel(levels, MOST_CLASSES).filter(({ length }) => length > 0);
-  return classes.map((picks) => {
-    const own = pickRows(rows, picks);
-    const frame = frameOf(table, own);
-    return {
-      rows: own,
-      spans: ([0, 1] as const).map((each) => (sides.includes(each) ? spansIn(sizing.gauges[each], frame) : [])),
-    };
+  const classOf = (own: Int32Array): SizeClass => ({
+    rows: own,
+    spans: ([0, 1] as const).map((each) =>
+      sides.includes(each)
+        ? spansIn(sizing.gauges[each], frameOf(table, own.length < table.length ? own : undefined))
+        : [],
+    ),
   });
+  const weigh = (weight: Expression, own: Int32Array): Float64Array =>
+    asNumbers(evaluate(weight, frameOf(table, own))).values;
+  const all = classOf(rows);
+  const sample = Int32Array.from(upTo(SAMPLED_ROWS), (i) => rows[Math.floor((i * rows.length) / SAMPLED_ROWS)]);
+  let levels: Int32Array | undefined;
+  for (const each of sides) {
+    for (const weight of sizing.weights[each]) {
+      const usual = FIRST_RATIO * medianOf([...weigh(weight, sample)], (value) => Math.abs(value) || 0);
+      if (sizing.boundOn(weight, each, all.spans) <= usual) continue;
+      const raised = (levels ??= new Int32Array(rows.length));
+      briefly(() => raiseLevels(raised, weigh(weight, rows), usual));
+    }
+  }
+  const classes = levels ? rowsByLabel(levels, MOST_CLASSES).filter(({ length }) => length > 0) : [];
+  return classes.length > 1 ? classes.map((picks) => classOf(pickRows(rows, picks))) : [all];
 }
 
-function raiseLevels(levels: Int32Array, weights: Float64Array): void {
-  const sample = upTo(SAMPLED_ROWS).map((i) => Math.abs(weights[Math.floor((i * weights.length) / SAMPLED_ROWS)]) || 0);
-  const usual = FIRST_RATIO * medianOf(sample, (weight) => weight);
+function raiseLevels(levels: Int32Array, weights: Float64Array, usual: number): void {
   // Where most rows have no size, the others are told apart below the largest.
   const unit =
     usual || weights.reduce((most, weight) => Math.max(most, Math.abs(weight) || 0), 0) / RATIO ** (MOST_CLASSES - 1);

@@ -1,5 +1,6 @@
 import { type Axis, offsetsFrom, ROUNDING_SLACK, turnsBetween } from "../../shared/compute/shapes/neighbourhood.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
+import { pickRows, rowsByLabel } from "../../shared/data/columns/rows.ts";
 import { slabDoubles, slabInts } from "../../shared/data/columns/slabs.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 
@@ -127,8 +128,17 @@ function apartFromPolar(table: Table, rows: Int32Array, side: Side, axes: readon
   if (!longitude) return [rows];
   const latitudes = numbersOf(table, longitude.latitude[side]);
   if (longitude.reach(spanOf(latitudes, rows)[1]) < Infinity) return [rows];
-  const isPolar = (row: number): boolean => longitude.reach(latitudes[row]) === Infinity;
-  return [rows.filter(isPolar), rows.filter((row) => !isPolar(row))];
+  let [highestOther, lowestPolar] = [-1, Infinity];
+  const labels = new Int32Array(rows.length);
+  for (let i = 0; i < rows.length; i++) {
+    const latitude = Math.abs(latitudes[rows[i]]);
+    if (latitude > highestOther && latitude < lowestPolar) {
+      if (longitude.reach(latitude) === Infinity) lowestPolar = latitude;
+      else highestOther = latitude;
+    }
+    labels[i] = +(latitude < lowestPolar);
+  }
+  return rowsByLabel(labels, 2).map((picks) => pickRows(rows, picks));
 }
 
 /** Fills in the y of some windows from `from` on, for `slot` 0, or their x. */

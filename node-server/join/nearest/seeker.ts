@@ -6,6 +6,7 @@
  * few more than k rows. If the condition leaves too few of those, it asks again for four times as many.
  */
 import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
+import { briefly } from "../../../shared/base/workspace.ts";
 import { rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import type { Pace } from "../../../shared/compute/plan/pace.ts";
@@ -14,8 +15,9 @@ import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Effort } from "../../../shared/wire/protocol/effort.ts";
 import { type Collector, pairFrame, slicePairs } from "../pairs.ts";
 import { BLOCK_PAIRS } from "../search.ts";
-import type { Points } from "./space.ts";
-import { type NearestWalk, widened } from "./tree-walk.ts";
+import type { NearestWalk } from "./nearest-walk.ts";
+import type { Points } from "./points.ts";
+import { widened } from "./tree-walk.ts";
 
 const GROWTH = 4;
 /** A step asks for at most so many rows, even if they find nothing. */
@@ -32,81 +34,113 @@ export interface Quest {
   readonly effort: Effort;
 }
 
-/** A row that the tree has listed something for. */
+/** The rows that the tree has listed something for. */
 interface Asked {
-  readonly index: number;
-  /** Where its rows end in the list, and the cost up to which none is missing there. */
-  readonly end: number;
-  readonly sureCost: number;
+  readonly indexes: RowList;
+  /** For each: where its rows end in the list, and the cost up to which none is missing there. */
+  readonly ends: Int32Array;
+  readonly sureCosts: Float64Array;
+  /** For each row in the list, the row that it was listed for. */
+  readonly left: RowList;
 }
 
 export class Seeker {
   constructor(
     private readonly quest: Quest,
-    private readonly points: Points,
+    readonly points: Points,
     /** As costs, for each of the points. */
     private readonly limits: Float64Array,
   ) {}
 
-  /** Gives `collector` each row's nearest matches in the tree of `walk`, which is over `table`, and all that may tie. */
-  *search(walk: NearestWalk, table: Table, collector: Collector): Stepwise<void> {
-    const { points, limits, quest } = this;
-    let open = sharedRows(points.rows.length);
+  /**
+   * Gives `collector` the nearest matches of some of the points in the tree of `walk`, which is over `table`, and all that
+   * may tie.
+   */
+  *search(
+    walk: NearestWalk,
+    table: Table,
+    collector: Collector,
+    picks = sharedRows(this.limits.length),
+  ): Stepwise<void> {
+    const { quest } = this;
+    let open = picks;
     for (let wanted = quest.count + (quest.condition ? 1 : 0); open.length > 0; wanted *= GROWTH) {
       const again = new RowList();
+      const most = Math.min(open.length, MOST_ASKED);
+      const asked = {
+        indexes: new RowList(),
+        ends: new Int32Array(most),
+        sureCosts: new Float64Array(most),
+        left: new RowList(),
+      };
       for (let next = 0; next < open.length; ) {
-        const [asked, left]: [Asked[], RowList] = [[], new RowList()];
-        walk.found.length = 0;
-        for (const end = Math.min(open.length, next + MOST_ASKED); next < end && left.length < BLOCK_PAIRS; next++) {
-          const index = open[next];
-          points.start(walk, index);
-          const sureCost = walk.find(wanted, limits[index]);
-          if (walk.found.length === left.length) continue;
-          asked.push({ index, end: walk.found.length, sureCost });
-          while (left.length < walk.found.length) left.push(points.rows[index]);
-        }
-        quest.effort.searches += SEARCHES_PER_WALK * asked.length;
-        if (asked.length > 0) yield* this.decide(asked, left.rows, walk, table, collector, again);
+        next += this.ask(walk, wanted, open.subarray(next, next + most), asked);
+        quest.effort.searches += SEARCHES_PER_WALK * asked.indexes.length;
+        if (asked.indexes.length > 0) yield* this.decide(asked, walk, table, collector, again);
         yield;
       }
       open = again.rows;
     }
   }
 
-  /** Hands on the pairs of the rows that have found enough. The others are to ask `again`. */
-  private *decide(
-    asked: readonly Asked[],
-    left: Int32Array,
-    walk: NearestWalk,
-    table: Table,
-    collector: Collector,
-    again: RowList,
-  ): Stepwise<void> {
+  /** Lists about a block of pairs. Returns how many of the points that took. */
+  private ask(walk: NearestWalk, wanted: number, open: Int32Array, { indexes, ends, sureCosts, left }: Asked): number {
     const { points, limits } = this;
-    const { count, pace, effort } = this.quest;
-    const { found, foundCosts } = walk;
-    const passing = yield* this.passing(left, found.rows, table);
-    const nearest = new RowList();
-    let to = 0;
-    for (const { index, end, sureCost } of asked) {
-      const from = to;
-      while (to < passing.length && passing[to] < end) to++;
-      const last = to - from < count ? Infinity : costOfRank(foundCosts, passing, from, to, count - 1);
-      if (last > sureCost) {
-        again.push(index);
-        continue;
-      }
-      limits[index] = Math.min(limits[index], widened(last, walk.space));
-      for (let at = from; at < to; at++) if (foundCosts[passing[at]] <= limits[index]) nearest.push(passing[at]);
+    const { found } = walk;
+    found.length = indexes.length = left.length = 0;
+    let next = 0;
+    for (; next < open.length && left.length < BLOCK_PAIRS; next++) {
+      const index = open[next];
+      points.start(walk, index);
+      sureCosts[indexes.length] = walk.find(wanted, limits[index]);
+      if (found.length === left.length) continue;
+      ends[indexes.length] = found.length;
+      indexes.push(index);
+      while (left.length < found.length) left.push(points.rows[index]);
     }
+    return next;
+  }
+
+  /** Hands on the pairs of the rows that have found enough. The others are to ask `again`. */
+  private *decide(asked: Asked, walk: NearestWalk, table: Table, collector: Collector, again: RowList): Stepwise<void> {
+    const { points } = this;
+    const { pace, effort } = this.quest;
+    const [left, right] = [asked.left.rows, walk.found.rows];
+    const nearest = this.nearestAmong(yield* this.passing(left, right, table), asked, walk, again);
     effort.candidates += left.length;
     effort.pairs += nearest.length;
-    for (const picks of cutRows(nearest.rows, 2 * BLOCK_PAIRS)) {
-      const pairs = { left: pickRows(left, picks), right: pickRows(found.rows, picks), count: picks.length };
+    for (const picks of cutRows(nearest, 2 * BLOCK_PAIRS)) {
+      const pairs = { left: pickRows(left, picks), right: pickRows(right, picks), count: picks.length };
       yield* pace.cut(pairFrame(points.table, table, pairs), (first, end) =>
         collector.add(points.table, table, slicePairs(pairs, first, end)),
       );
     }
+  }
+
+  private nearestAmong(
+    passing: Int32Array,
+    { indexes, ends, sureCosts }: Asked,
+    walk: NearestWalk,
+    again: RowList,
+  ): Int32Array {
+    const { limits } = this;
+    const { count } = this.quest;
+    const { foundCosts, space } = walk;
+    const nearest = new Int32Array(passing.length);
+    let kept = 0;
+    for (let i = 0, to = 0; i < indexes.length; i++) {
+      const index = indexes.at(i);
+      const from = to;
+      while (to < passing.length && passing[to] < ends[i]) to++;
+      const last = to - from < count ? Infinity : costOfRank(foundCosts, passing, from, to, count - 1);
+      if (last > sureCosts[i]) {
+        again.push(index);
+        continue;
+      }
+      limits[index] = Math.min(limits[index], widened(last, space));
+      for (let at = from; at < to; at++) if (foundCosts[passing[at]] <= limits[index]) nearest[kept++] = passing[at];
+    }
+    return nearest.subarray(0, kept);
   }
 
   /** Which pairs meet the condition. One for which it fails does not, as only some pairs are ever tested. */
@@ -117,14 +151,14 @@ export class Seeker {
     const parts: Int32Array[] = [];
     yield* pace.cut(pairFrame(this.points.table, table, pairs), (from, to) => {
       const frame = pairFrame(this.points.table, table, slicePairs(pairs, from, to));
-      parts.push(shift(rowsWhere(condition, frame, () => undefined).slice(), from));
+      parts.push(briefly(() => shift(rowsWhere(condition, frame, () => undefined).slice(), from)));
     });
     return concatRows(parts);
   }
 }
 
 /** Among the costs at `picks[from]` to `picks[to − 1]`. */
-function costOfRank(costs: readonly number[], picks: Int32Array, from: number, to: number, rank: number): number {
+function costOfRank(costs: Float64Array, picks: Int32Array, from: number, to: number, rank: number): number {
   if (rank > 0) return Float64Array.from(picks.subarray(from, to), (pick) => costs[pick]).sort()[rank];
   let least = Infinity;
   for (let at = from; at < to; at++) least = Math.min(least, costs[picks[at]]);

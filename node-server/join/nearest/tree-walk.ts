@@ -3,11 +3,10 @@
  * in that. Along any further axes only the rows in a window count.
  */
 import type { MetricSpace } from "../../../shared/compute/shapes/shape.ts";
-import { RowList } from "../../../shared/data/columns/rows.ts";
 import type { KdTree } from "../../../shared/data/runs/kd-tree.ts";
 
 /** More than all rounding, as a share of a cost. */
-const ROUNDING = 1e-9;
+export const ROUNDING = 1e-9;
 /** Where the further axes begin in a window, as `TreeAxes` fills it. */
 const FURTHER = 4;
 
@@ -23,6 +22,8 @@ export class TreeWalk {
   protected readonly costs = new Float64Array(64);
   private readonly isSquared: boolean;
   private readonly isSummed: boolean;
+  /** The common case, which has loops of its own: a disc or a sphere, and no further axis. */
+  private readonly isPlain: boolean;
 
   constructor(
     protected readonly tree: KdTree,
@@ -33,177 +34,81 @@ export class TreeWalk {
     this.window = new Float64Array(FURTHER + 2 * (tree.values.length - rank));
     this.isSquared = space.cost === "squares";
     this.isSummed = space.cost !== "largest";
+    this.isPlain = this.isSquared && (rank === 2 || rank === 3) && tree.values.length === rank;
   }
 
   /** The least cost in a node's box. NaN if the box lies outside the window. */
   protected gapTo(node: number): number {
-    const { point, window, rank } = this;
+    if (!this.isPlain) return this.anyGapTo(node);
+    const { point, rank } = this;
+    const { boxes } = this.tree;
+    const at = 2 * rank * node;
+    const dx = beyond(boxes[at], boxes[at + 1], point[0]);
+    const dy = beyond(boxes[at + 2], boxes[at + 3], point[1]);
+    const dz = rank === 3 ? beyond(boxes[at + 4], boxes[at + 5], point[2]) : 0;
+    return dx * dx + dy * dy + dz * dz;
+  }
+
+  /** Fills in `costs` for the places from `from` to `to`, with NaN for those outside the window. */
+  protected measure(from: number, to: number): void {
+    if (!this.isPlain) {
+      this.measureAny(from, to);
+      return;
+    }
+    const { point, rank, costs } = this;
+    const { values } = this.tree;
+    const xs = values[0];
+    const ys = values[1];
+    const zs = values[rank - 1];
+    const x = point[0];
+    const y = point[1];
+    const z = point[rank - 1];
+    for (let at = from; at < to; at++) {
+      const dx = xs[at] - x;
+      const dy = ys[at] - y;
+      const dz = rank === 3 ? zs[at] - z : 0;
+      costs[at - from] = dx * dx + dy * dy + dz * dz;
+    }
+  }
+
+  /** The length that a cost stands for. Unlike costs, lengths add up along a way. */
+  protected lengthOf(cost: number): number {
+    return this.isSquared ? Math.sqrt(cost) : cost;
+  }
+
+  private anyGapTo(node: number): number {
+    const { point, window } = this;
     const { boxes, values } = this.tree;
     let at = 2 * values.length * node;
     let gap = 0;
-    for (let axis = 0; axis < rank; axis++, at += 2) {
-      const below = boxes[at] - point[axis];
-      const above = point[axis] - boxes[at + 1];
-      const offset = Math.max(0, below, above);
-      gap = this.isSquared ? gap + offset * offset : this.isSummed ? gap + offset : Math.max(gap, offset);
-    }
+    for (let axis = 0; axis < this.rank; axis++, at += 2)
+      gap = this.plus(gap, beyond(boxes[at], boxes[at + 1], point[axis]));
     for (let end = FURTHER; end < window.length; end += 2, at += 2)
       if (boxes[at] > window[end + 1] || boxes[at + 1] < window[end]) return Number.NaN;
     return gap;
   }
 
-  /** Fills in `costs` for the places from `from` to `to`, with NaN for those outside the window. */
-  protected measure(from: number, to: number): void {
+  private measureAny(from: number, to: number): void {
     const { point, window, rank, costs } = this;
     const { values } = this.tree;
-    if (this.isSquared && (rank === 2 || rank === 3)) {
-      const [xs, ys, zs] = [values[0], values[1], values[rank - 1]];
-      const [x, y, z, depth] = [point[0], point[1], point[rank - 1], rank - 2];
-      for (let at = from; at < to; at++) {
-        const [dx, dy, dz] = [xs[at] - x, ys[at] - y, depth > 0 ? zs[at] - z : 0];
-        costs[at - from] = dx * dx + dy * dy + dz * dz;
-      }
-    } else {
-      this.measureAny(from, to);
-    }
-    for (let axis = rank, end = FURTHER; axis < values.length; axis++, end += 2)
-      for (let at = from; at < to; at++)
-        if (values[axis][at] < window[end] || values[axis][at] > window[end + 1]) costs[at - from] = Number.NaN;
-  }
-
-  private measureAny(from: number, to: number): void {
-    const { point, costs } = this;
     for (let at = from; at < to; at++) {
       let cost = 0;
-      for (let axis = 0; axis < this.rank; axis++) {
-        const offset = Math.abs(this.tree.values[axis][at] - point[axis]);
-        cost = this.isSquared ? cost + offset * offset : this.isSummed ? cost + offset : Math.max(cost, offset);
-      }
+      for (let axis = 0; axis < rank; axis++) cost = this.plus(cost, Math.abs(values[axis][at] - point[axis]));
+      for (let axis = rank, end = FURTHER; axis < values.length; axis++, end += 2)
+        if (values[axis][at] < window[end] || values[axis][at] > window[end + 1]) cost = Number.NaN;
       costs[at - from] = cost;
     }
   }
-}
 
-/** Lists the rows that are nearest to the point. */
-export class NearestWalk extends TreeWalk {
-  /** The rows that `find` has listed since it was last emptied, and their costs. */
-  readonly found = new RowList();
-  readonly foundCosts: number[] = [];
-  dead: Uint8Array | null = null;
-  /** The least costs so far, with the greatest of them first. */
-  private heap = new Float64Array(0);
-  private heaped = 0;
-  private limit = 0;
-
-  /**
-   * Lists the `wanted` nearest rows within `limit`, and all that may tie with the last. Returns that one's cost, or
-   * Infinity if it has listed all within the limit.
-   */
-  find(wanted: number, limit: number): number {
-    if (!(this.gapTo(0) <= limit)) return Infinity;
-    if (this.heap.length !== wanted) this.heap = new Float64Array(wanted);
-    const { found, foundCosts } = this;
-    const start = found.length;
-    this.heaped = 0;
-    this.limit = limit;
-    this.visit(0);
-    let kept = start;
-    for (let at = start; at < found.length; at++) {
-      if (foundCosts[at] > this.limit) continue;
-      found.set(kept, found.at(at));
-      foundCosts[kept++] = foundCosts[at];
-    }
-    found.length = kept;
-    return this.heaped === wanted ? this.heap[0] : Infinity;
-  }
-
-  private visit(node: number): void {
-    const { followers } = this.tree;
-    if (followers[node] === node + 1) {
-      this.scan(node);
-      return;
-    }
-    const first = node + 1;
-    const second = followers[first];
-    const firstGap = this.gapTo(first);
-    const secondGap = this.gapTo(second);
-    const isFirstNearer = firstGap <= secondGap;
-    if ((isFirstNearer ? firstGap : secondGap) <= this.limit) this.visit(isFirstNearer ? first : second);
-    if ((isFirstNearer ? secondGap : firstGap) <= this.limit) this.visit(isFirstNearer ? second : first);
-  }
-
-  private scan(leaf: number): void {
-    const { costs, dead, found } = this;
-    const { starts, rows } = this.tree;
-    const from = starts[leaf];
-    const to = starts[leaf + 1];
-    this.measure(from, to);
-    for (let at = from; at < to; at++) {
-      const cost = costs[at - from];
-      if (!(cost <= this.limit) || (dead !== null && dead[rows[at]] === 1)) continue;
-      this.foundCosts[found.length] = cost;
-      found.push(rows[at]);
-      this.keep(cost);
-    }
-  }
-
-  private keep(cost: number): void {
-    const { heap } = this;
-    let at = 0;
-    if (this.heaped < heap.length) {
-      for (at = this.heaped++; at > 0 && heap[(at - 1) >> 1] < cost; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
-    } else {
-      if (cost >= heap[0]) return;
-      for (let child = 1; child < heap.length; child = 2 * at + 1) {
-        if (child + 1 < heap.length && heap[child + 1] > heap[child]) child++;
-        if (heap[child] <= cost) break;
-        heap[at] = heap[child];
-        at = child;
-      }
-    }
-    heap[at] = cost;
-    if (this.heaped === heap.length) this.limit = Math.min(this.limit, widened(heap[0], this.space));
+  protected plus(cost: number, offset: number): number {
+    return this.isSquared ? cost + offset * offset : this.isSummed ? cost + offset : Math.max(cost, offset);
   }
 }
 
-/** Lists the rows that reach some of the points, each once. A node reaches as far as its farthest row that is unlisted. */
-export class ReachingWalk extends TreeWalk {
-  readonly found = new RowList();
-  /** As costs: for each place, and for each node. −1 reaches nothing. */
-  private reaches: Float64Array = new Float64Array(0);
-  private farthest = new Float64Array(0);
-
-  begin(reaches: Float64Array): void {
-    this.reaches = reaches;
-    this.farthest = new Float64Array(this.tree.followers.length);
-    for (let node = this.farthest.length - 1; node >= 0; node--) this.renew(node);
-  }
-
-  visit(node = 0): void {
-    if (!(this.gapTo(node) <= this.farthest[node])) return;
-    const { followers, starts, rows } = this.tree;
-    const { found, reaches, costs } = this;
-    const before = found.length;
-    if (followers[node] === node + 1) {
-      this.measure(starts[node], starts[node + 1]);
-      for (let at = starts[node]; at < starts[node + 1]; at++) {
-        if (!(costs[at - starts[node]] <= reaches[at])) continue;
-        found.push(rows[at]);
-        reaches[at] = -1;
-      }
-    } else {
-      this.visit(node + 1);
-      this.visit(followers[node + 1]);
-    }
-    if (found.length > before) this.renew(node);
-  }
-
-  private renew(node: number): void {
-    const { followers, starts } = this.tree;
-    const { reaches, farthest } = this;
-    let most = -1;
-    if (followers[node] !== node + 1) most = Math.max(farthest[node + 1], farthest[followers[node + 1]]);
-    else for (let at = starts[node]; at < starts[node + 1]; at++) if (reaches[at] > most) most = reaches[at];
-    farthest[node] = most;
-  }
+/** How far a value lies outside a range. Unlike `Math.max`, this takes no branch. */
+function beyond(low: number, high: number, value: number): number {
+  // Quarters, as the difference of two doubles can overflow.
+  const below = low * 0.25 - value * 0.25;
+  const above = value * 0.25 - high * 0.25;
+  return 2 * (below + Math.abs(below) + (above + Math.abs(above)));
 }

@@ -141,7 +141,7 @@ function startJoin({ work, into }: JoinRequest["joins"][number], operands: Opera
   const outward = join instanceof NearestJoin ? join : undefined;
   const prepare =
     outward && "aggregates" in into
-      ? (searches: readonly Search[]) => readReaches(outward.reaches, work, searches, into.aggregates[0], holdings)
+      ? (searches: readonly Search[]) => readReaches(outward, work, searches, into.aggregates[0], holdings)
       : undefined;
   const lanes = "steps" in into ? undefined : new Aggregator(into.aggregates).width;
   const finish = (): JoinReply["sizes"][number] => {

@@ -10,22 +10,23 @@ import { frameOf } from "../../../shared/data/columns/frame.ts";
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
 import type { JoinWork, Stale } from "../../../shared/wire/protocol/messages.ts";
 import type { ShortRequest } from "../../../shared/wire/protocol/neighbours.ts";
-import type { Search } from "../../join/index.ts";
+import { type NearestJoin, Reaches, type Search } from "../../join/index.ts";
 import { Spillable } from "../../memory/index.ts";
 import { chunkOf, type Loaded, liveRows } from "../../storage/index.ts";
 import { pendingOf } from "../flow/pending.ts";
 import type { Holdings } from "../states/copy-store.ts";
+import type { VersionedStates } from "../states/versioned-states.ts";
 
-/** Fills `reaches`, by run, for the kept rows that meet changes in `searches`. Their view chunks are on this node. */
+/** Fills in the join's `reaches` for the kept rows that meet changes in `searches`. Their view chunks are on this node. */
 export async function readReaches(
-  reaches: Map<number, Float64Array>,
+  join: NearestJoin,
   work: JoinWork,
   searches: readonly Search[],
   call: AggregateCall,
   { copies, job }: Holdings,
 ): Promise<void> {
   const nearest = nearestOf(call);
-  reaches.clear();
+  join.reaches.clear();
   for (const search of searches) {
     if (search.work !== work || search.tasks.every(({ side }) => side === work.lead)) continue;
     const { chunk, target } = work.operands[search.stored];
@@ -33,11 +34,16 @@ export async function readReaches(
       const stored = copies.get(must(target, "a view chunk").copy).storedFor(run);
       if (!stored) continue;
       await Spillable.holding([stored], job, () => {
-        const states = stored.value.current;
-        const own = new Float64Array(groupCount(states));
-        for (let row = 0; row < own.length; row++) own[row] = nearest.reachOf(states, row);
-        reaches.set(run, own);
+        const { current } = stored.value;
+        const reaches = (stored.value.reaches ??= new Reaches(groupCount(current)));
+        stored.noteChange();
+        join.reaches.set(
+          run,
+          reaches.read((row) => join.limitFor(nearest.reachOf(current, row))),
+        );
       });
+      // They leave out the rows that the job deletes.
+      job.onAbort(() => stored.edit(forgetReaches));
     }
   }
 }
@@ -91,4 +97,8 @@ function rowsIn(ids: readonly number[], { spec, probing }: ShortRequest, loaded:
       return [id, filter ? pickRows(rows, rowsWhere(filter, frameOf(table, rows))) : rows];
     }),
   );
+}
+
+function forgetReaches(states: VersionedStates): void {
+  states.reaches = undefined;
 }

@@ -124,6 +124,7 @@ export class CopyStore {
 
   /** To be called before `job` changes some groups of `stored`, which it holds. */
   willChange(stored: StoredStates, groups: Int32Array, job: Job): void {
+    stored.value.reaches?.touch(groups);
     if (this.needsUndo(stored, job)) stored.value.willChange(job.id, groups);
   }
 

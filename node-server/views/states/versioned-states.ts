@@ -28,6 +28,7 @@ import { concatRows, rowsThat } from "../../../shared/data/columns/rows.ts";
 import { slabDoubles } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import { hasCommitted, type Stamp } from "../../../shared/wire/protocol/stamp.ts";
+import type { Reaches } from "../../join/index.ts";
 import type { Form } from "../../memory/index.ts";
 import { type PackedStates, packStates, unpackStates } from "./packed-states.ts";
 
@@ -80,6 +81,8 @@ export class VersionedStates {
     },
   };
 
+  /** Under `NEAREST`: what the states said when a batch last read them. It is never spilled. */
+  reaches?: Reaches;
   /** Oldest first. */
   private undos: Undo[] = [];
   private saved?: Saved;
@@ -100,7 +103,7 @@ export class VersionedStates {
 
   /** What the states take in memory without their undo records. */
   get currentBytes(): number {
-    return bytesOfStates(this.current) + (this.keyTable?.bytes ?? 0);
+    return bytesOfStates(this.current) + (this.keyTable?.bytes ?? 0) + (this.reaches?.bytes ?? 0);
   }
 
   /** To be called before `job` changes `groups`. */

@@ -4,6 +4,7 @@
  */
 import type { Column } from "../../data/columns/column.ts";
 import { asNumbers } from "../../data/columns/column.ts";
+import { endsOf } from "../../data/columns/ends.ts";
 import { isFloating } from "../../data/types.ts";
 import type { Expression } from "./expression.ts";
 import { converterOf } from "./spatial.ts";
@@ -17,6 +18,7 @@ export interface Span {
 }
 
 export const NO_SPAN: Span = { low: Infinity, high: -Infinity, mayLack: false };
+const LACKING: Span = { ...NO_SPAN, mayLack: true };
 const ANY: Span = { low: -Infinity, high: Infinity, mayLack: true };
 
 type Rule = (args: readonly Span[], given: readonly Expression[]) => Span;
@@ -59,25 +61,21 @@ export function spannedArgsOf(expression: Expression): readonly Expression[] | u
 export function spanOf(expression: Expression, known: (part: Expression) => Span | undefined): Span {
   if (expression.kind === "literal") {
     const value = Number(expression.value ?? Number.NaN);
-    return Number.isNaN(value) ? { ...NO_SPAN, mayLack: true } : { low: value, high: value, mayLack: false };
+    return Number.isNaN(value) ? LACKING : { low: value, high: value, mayLack: false };
   }
   const given = known(expression);
   const args = given ? undefined : spannedArgsOf(expression)?.map((arg) => spanOf(arg, known));
   if (!args) return given ? widened(given, expression) : ANY;
-  if (expression.kind !== "call") return { ...unionOf(args), mayLack: true };
+  if (expression.kind !== "call") return unionOf([...args, LACKING]);
   return widened(RULES[expression.name](args, expression.args), expression);
 }
 
 export function spanOfColumn(column: Column): Span {
   const { values, nulls } = asNumbers(column);
-  const span = { ...NO_SPAN };
-  for (let row = 0; row < values.length; row++) {
-    const value = nulls?.[row] ? Number.NaN : values[row];
-    if (value < span.low) span.low = value;
-    if (value > span.high) span.high = value;
-    if (Number.isNaN(value)) span.mayLack = true;
-  }
-  return span;
+  const { least, most, hasNaN } = endsOf(
+    nulls ? values.map((value, row) => (nulls[row] ? Number.NaN : value)) : values,
+  );
+  return { low: least, high: most, mayLack: hasNaN };
 }
 
 export function unionOf(spans: readonly Span[]): Span {
@@ -95,8 +93,10 @@ export function isEmpty({ low, high }: Span): boolean {
 function widened(span: Span, { type }: Expression): Span {
   if (isEmpty(span)) return span;
   const share = type === "float" ? 2 ** -22 : 2 ** -50;
-  const [low, high] = [span.low * (1 - Math.sign(span.low) * share), span.high * (1 + Math.sign(span.high) * share)];
-  return isFloating(type) ? { ...span, low, high } : { ...span, low: Math.floor(low), high: Math.ceil(high) };
+  const { mayLack } = span;
+  const low = span.low * (1 - Math.sign(span.low) * share);
+  const high = span.high * (1 + Math.sign(span.high) * share);
+  return isFloating(type) ? { low, high, mayLack } : { low: Math.floor(low), high: Math.ceil(high), mayLack };
 }
 
 function rising(compute: (value: number) => number): Rule {
@@ -109,10 +109,12 @@ function rising(compute: (value: number) => number): Rule {
 /** For a function that only rises or only falls with each of its two arguments. */
 function atCorners(compute: (a: number, b: number) => number): Rule {
   return ([a, b]) => {
-    if (isEmpty(a) || isEmpty(b)) return { ...NO_SPAN, mayLack: true };
-    const corners = [a.low, a.high].flatMap((first) => [compute(first, b.low), compute(first, b.high)]);
-    const mayLack = a.mayLack || b.mayLack || ![a.low, a.high, b.low, b.high].every(Number.isFinite);
-    return corners.some(Number.isNaN) ? ANY : { low: Math.min(...corners), high: Math.max(...corners), mayLack };
+    if (isEmpty(a) || isEmpty(b)) return LACKING;
+    const corners = [compute(a.low, b.low), compute(a.low, b.high), compute(a.high, b.low), compute(a.high, b.high)];
+    const low = Math.min(corners[0], corners[1], corners[2], corners[3]);
+    const high = Math.max(corners[0], corners[1], corners[2], corners[3]);
+    const mayLack = a.mayLack || b.mayLack || !Number.isFinite(a.low + a.high + b.low + b.high);
+    return Number.isNaN(low) ? ANY : { low, high, mayLack };
   };
 }
 

@@ -6,6 +6,7 @@
  * pairs, and an ordinary search takes that. The rows are chunks on the coordinator, and classes of like size on a node.
  */
 import { entryOf } from "../../base/collections.ts";
+import { briefly } from "../../base/workspace.ts";
 import { type Frame, frameOf } from "../../data/columns/frame.ts";
 import { allRows } from "../../data/columns/rows.ts";
 import type { Table } from "../../data/columns/table.ts";
@@ -40,7 +41,7 @@ export function partsOf(size: Expression, isOneSided: (part: Expression) => bool
 }
 
 export function spansIn({ parts }: Gauge, frame: Frame): Span[] {
-  return parts.map((part) => spanOfColumn(evaluate(part, frame)));
+  return parts.map((part) => briefly(() => spanOfColumn(evaluate(part, frame))));
 }
 
 export function rowsGauged({ filter }: Gauge, table: Table): Int32Array {
@@ -49,6 +50,8 @@ export function rowsGauged({ filter }: Gauge, table: Table): Int32Array {
 
 export class Sizing {
   readonly gauges: readonly Gauge[];
+  /** For each side, what tells large rows from small ones: each size as it would be if the other row had next to none. */
+  readonly weights: readonly (readonly Expression[])[];
   /** For each side, its parts as they stand in the sizes. */
   private readonly parts: readonly Expression[][];
   private readonly sizes: readonly OwnSize[];
@@ -67,6 +70,7 @@ export class Sizing {
       parts: own.map((part) => orNull(shiftColumns(part, -side * RIGHT))),
       filter: spec.inputs[side].filter,
     }));
+    this.weights = ([0, 1] as const).map((side) => this.weightsOn(side));
   }
 
   /** The sides on which the rows that a search takes from `side` stand. */
@@ -74,18 +78,10 @@ export class Sizing {
     return this.mirrored ? [0, 1] : [side];
   }
 
-  /** What tells large rows on `side` from small ones: each size as it would be if the other row had next to none. */
-  weightsOn(side: Side): Expression[] {
-    const alone = (expression: Expression): Expression => {
-      if (this.parts[side].includes(expression)) return shiftColumns(expression, -side * RIGHT);
-      if (this.parts[1 - side].includes(expression))
-        return literal(isFloating(expression.type) ? NEXT_TO_NOTHING : 1, expression.type);
-      if (!("args" in expression)) return expression;
-      const spanned = spannedArgsOf(expression) ?? [];
-      const rest = (arg: Expression): Expression => (arg.type === "bool" ? literal(1, "bool") : arg);
-      return { ...expression, args: expression.args.map((arg) => (spanned.includes(arg) ? alone(arg) : rest(arg))) };
-    };
-    return this.parts[side].length > 0 ? this.sizes.map(({ expression }) => orNull(alone(expression))) : [];
+  /** No row whose parts have these spans has a greater weight. */
+  boundOn(weight: Expression, side: Side, spans: Spans): number {
+    const { low, high } = spanOf(weight, (part) => spans[side][this.gauges[side].parts.indexOf(part)]);
+    return Math.max(-low, high);
   }
 
   /**
@@ -107,6 +103,19 @@ export class Sizing {
         return { shape: { ...shape, values: rows }, dimensions };
       }),
     );
+  }
+
+  private weightsOn(side: Side): Expression[] {
+    const alone = (expression: Expression): Expression => {
+      if (this.parts[side].includes(expression)) return this.gauges[side].parts[this.parts[side].indexOf(expression)];
+      if (this.parts[1 - side].includes(expression))
+        return literal(isFloating(expression.type) ? NEXT_TO_NOTHING : 1, expression.type);
+      if (!("args" in expression)) return expression;
+      const spanned = spannedArgsOf(expression) ?? [];
+      const rest = (arg: Expression): Expression => (arg.type === "bool" ? literal(1, "bool") : arg);
+      return { ...expression, args: expression.args.map((arg) => (spanned.includes(arg) ? alone(arg) : rest(arg))) };
+    };
+    return this.parts[side].length > 0 ? this.sizes.map(({ expression }) => orNull(alone(expression))) : [];
   }
 
   private spanAmong(spans: Spans, part: Expression): Span | undefined {

@@ -16,11 +16,11 @@ export function withRadius(factors: readonly Factor[], index: number, radius: nu
   return factors.with(index, { shape: { ...shape, values: [[radius]] }, dimensions });
 }
 
-/** The least number from `size` up that is a power of √2, or the opposite of one. Searches whose sizes differ little then share one shape. */
+/** The least number from `size` up that is a power of the fourth root of 2, or the opposite of one. Searches whose sizes differ little then share one shape. */
 export function roundedUp(size: number): number {
-  const steps = Math.round(2 * Math.log2(Math.abs(size)));
-  const nearest = Math.sign(size) * 2 ** (steps / 2);
-  return nearest >= size ? nearest : Math.sign(size) * 2 ** ((steps + Math.sign(size)) / 2);
+  const steps = Math.round(4 * Math.log2(Math.abs(size)));
+  const nearest = Math.sign(size) * 2 ** (steps / 4);
+  return nearest >= size ? nearest : Math.sign(size) * 2 ** ((steps + Math.sign(size)) / 4);
 }
 
 /** A pair of dimensions that the join compares. */

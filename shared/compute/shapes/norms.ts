@@ -51,7 +51,7 @@ function normKind(
   between: Metric["between"],
   cost: MetricSpace["cost"],
 ): ShapeKind {
-  const space = { cost, slack: 0, scale: 1, place: (coordinates: Coordinates) => coordinates };
+  const space = { cost, slack: 1e-320, scale: 1, place: (coordinates: Coordinates) => coordinates };
   return {
     metric: { between, space, unitSize: (unit) => microsIn(unit?.replace(/s$/, "") ?? "") ?? 1 },
     holdsEach(a, b, [radii]) {

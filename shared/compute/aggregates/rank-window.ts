@@ -37,6 +37,8 @@ const [WHOLE, WINDOW, RESULT] = [0, 1, 2];
 /** So many values that do not fit may be added, in all groups together, before they are forgotten. */
 export const MOST_SPARE_VALUES = 2 ** 21;
 
+const scratch = new Float64Array(256);
+
 export class RankWindow implements Accumulator {
   readonly width = FIRST + WINDOW_VALUES;
   private spareValues = 0;
@@ -75,6 +77,9 @@ export class RankWindow implements Accumulator {
         cells[head + COUNT] += count;
       } else if (count <= WINDOW_VALUES && (cells[head + FORM] !== WHOLE || cells[head] + count <= WINDOW_VALUES)) {
         for (let at = 0; at < count; at++) this.offer(cells, head, from.cells[source + FIRST + at]);
+      } else if (cells[head + COUNT] === 0 && cells[head + FORM] === WHOLE) {
+        for (let lane = 0; lane < this.width; lane++) cells[head + lane] = from.cells[source + lane];
+        setExtra(states, head, sortedBagAt(from, source));
       } else {
         const spare = wholeValuesAt(from, source).filter((value) => !this.offer(cells, head, value));
         if (spare.length > 0) keepSpare(states, head, spare);
@@ -149,16 +154,19 @@ export class RankWindow implements Accumulator {
       for (let at = first + 1; at < first + count; at++) insertFromTop(cells, first, at, cells[at]);
       return;
     }
-    const values = new Float64Array(wholeValuesAt(states, head)).sort();
+    const spare = valuesIn(sortedBagAt(states, head));
+    const values = count <= scratch.length ? scratch : new Float64Array(count);
+    for (let at = 0; at < spare.length; at++) values[at] = Number(spare[at]);
+    for (let at = 0; at < WINDOW_VALUES; at++) insertFromTop(values, 0, spare.length + at, cells[first + at]);
     setExtra(states, head, undefined);
     const place = this.statistic.placeIn?.(count);
     if (place === undefined) {
-      cells.set([RESULT, 0, 0, Number(this.resultOf(values))], head + FORM);
+      cells.set([RESULT, 0, 0, Number(this.resultOf(values.subarray(0, count)))], head + FORM);
       return;
     }
     const below = Math.max(0, Math.min(count - WINDOW_VALUES, Math.ceil(place) - WINDOW_VALUES / 2));
     cells[head + BELOW] = below;
-    cells.set(values.subarray(below, below + WINDOW_VALUES), first);
+    for (let at = 0; at < WINDOW_VALUES; at++) cells[first + at] = values[below + at];
   }
 
   private resultOf(values: ArrayLike<Known>): Known {

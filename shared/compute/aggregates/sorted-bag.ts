@@ -39,6 +39,7 @@ export function withoutValues({ added, removed }: SortedBag, values: Sorted): So
 }
 
 export function valuesIn({ added, removed }: SortedBag): Sorted {
+  if (added.length === 1 && removed.length === 0) return added[0];
   const [all, gone] = [added, removed].map((lists) => (lists.length > 0 ? lists.reduceRight(merged) : []));
   let next = 0;
   return gone.length === 0

@@ -88,7 +88,7 @@ export class Journal {
           `  ${id}: processor ${predictedCpuMs} ms predicted, ${cpuMs} ms measured; sent ${size(bytesSent)}, received ${size(bytesReceived)}, at ${Math.round(linkMegabits[node])} Mbit/s`,
       ),
       ...rounds.flatMap((round, i) => {
-        const purpose = round.isRepair ? "groups that lost an extreme or a nearest match" : "changed rows";
+        const purpose = round.isRepair ? "groups that had to be computed again" : "changed rows";
         return [
           `round ${i + 1} of ${roundCount}, for ${purpose}; chunk pairs: ${round.pairs}`,
           ...linesOf(round, names),

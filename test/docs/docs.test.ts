@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { connect } from "../../client/index.ts";
 import { LIMITS } from "../../shared/base/limits.ts";
 import { TestCluster } from "../support/cluster.ts";
+import { sessionWith } from "../support/served.ts";
 
 const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
 const blocksIn = (text) => [...text.matchAll(/```sql\n([^`]*)```/g)].map(([, sql]) => sql);
@@ -47,6 +49,22 @@ test.each(recipes)("the recipe '%s' gives the table that it shows", async (_, te
   expect(columns.map(({ name }) => name)).toEqual(header);
   expect(rows.map((row) => row.map((cell) => String(cell ?? "NULL")))).toEqual(shown);
   expect(notices).toEqual([]);
+});
+
+test("the watcher of the moving window raises the alerts that the recipe says", async () => {
+  const [, text] = recipes.find(([title]) => title === "A moving window with alerts");
+  const [definitions, changes] = blocksIn(text)[0].split("\n\n");
+  const live = await connect((await sessionWith(await TestCluster.start())).url);
+  onTestFinished(() => live.close());
+  const { version: since } = await live.sql(definitions);
+  await live.sql(changes);
+  const db = { watch: (view, options) => live.watch(view, { ...options, follow: false }) };
+  const alerts = [];
+  const AsyncFunction = (async () => {}).constructor;
+  await new AsyncFunction("db", "since", "alert", /```js\n([^`]*)```/.exec(text)[1])(db, since, ({ id }) =>
+    alerts.push(id),
+  );
+  expect(alerts).toEqual([1, 4]);
 });
 
 /** How each limit's row begins. */

@@ -8,7 +8,7 @@ import type { Transaction } from "../../storage/index.ts";
 import { aggregateAgain } from "./aggregate.ts";
 import { repairAnchored } from "./anchored.ts";
 
-/** Recomputes the groups from which a round took an extreme or a nearest match, and no others. */
+/** Recomputes the groups that a round has left stale, as by taking their extreme or their nearest match, and no others. */
 export async function repairAggregation(
   transaction: Transaction,
   aggregation: Aggregation,

@@ -17,6 +17,7 @@ type Pixel = readonly [face: number, column: number, row: number];
 
 export const healpix: ScalarFunction = {
   signature: fixed(["int64", "double", "double"], "int64"),
+  objection: ([order]) => (order.kind === "literal" ? objectionTo(Number(order.value), 0, 0) : undefined),
   apply(args, { onFailure }) {
     const [orders, lons, lats] = args.map((arg) => asNumbers(arg).values);
     const nulls = anyNull(args);

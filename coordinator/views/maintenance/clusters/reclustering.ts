@@ -128,6 +128,7 @@ export class Reclustering {
     const compared = upTo(chunks.width).slice(chunks.runOrder.rank);
     const wanted = new Int32Array(distinct.size).fill(ALL_EQUAL_ROWS);
     const removed = must(await findRows(transaction, chunks, distinct.keys, compared, wanted), "a cluster's rows");
+    transaction.profile.viewRowsUpdated += 2 * removed.table.length;
     await this.apply({
       chunks,
       inserted: concatTables([outcome.relabelled(removed.table)].concat(fresh ?? [])),

@@ -33,11 +33,7 @@ export function classesOf(sizing: Sizing, side: Side, table: Table, rows: Int32A
   const sides = sizing.sidesFor(side);
   const classOf = (own: Int32Array): SizeClass => ({
     rows: own,
-    spans: ([0, 1] as const).map((each) =>
-      sides.includes(each)
-        ? spansIn(sizing.gauges[each], frameOf(table, own.length < table.length ? own : undefined))
-        : [],
-    ),
+    spans: ([0, 1] as const).map((each) => (sides.includes(each) ? spansIn(sizing.gauges[each], table, own) : [])),
   });
   const weigh = (weight: Expression, own: Int32Array): Float64Array =>
     asNumbers(evaluate(weight, frameOf(table, own))).values;
@@ -125,7 +121,7 @@ export async function gaugeRuns(
   const columns = gauge.parts.concat(gauge.filter ?? []).flatMap(columnsIn);
   const spans: Span[][] = [];
   for await (const { table } of runs.eachOf(chunks, job, columns)) {
-    spans.push(spansIn(gauge, frameOf(table, rowsGauged(gauge, table))));
+    spans.push(spansIn(gauge, table, rowsGauged(gauge, table)));
     if (job.turnIsOver) await job.pause();
   }
   return spans;

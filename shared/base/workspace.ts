@@ -87,7 +87,7 @@ export function allowWorkspace(bytes: number): void {
   workspace().mostBytes = Math.min(WORKSPACE_BYTES, Math.max(USUAL_BYTES, bytes));
 }
 
-/** Runs `work`, whose result must hold no `blank` array. */
+/** Runs `work`, whose result must hold no `blank` array. A frame keeps what it reads, so none is read after its work. */
 export function briefly<T>(work: () => T): T {
   const [{ top }, wasBrief] = [workspace(), isBrief];
   isBrief = true;

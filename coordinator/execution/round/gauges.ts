@@ -5,7 +5,6 @@
 import { entryOf, groupBy, keyOf } from "../../../shared/base/collections.ts";
 import { type Span, unionOf } from "../../../shared/compute/expressions/spans.ts";
 import { type Gauge, rowsGauged, Sizing, spansIn } from "../../../shared/compute/plan/sizing.ts";
-import { frameOf } from "../../../shared/data/columns/frame.ts";
 import type { RunSummary } from "../../../shared/wire/protocol/messages.ts";
 import type { Chunk } from "../../catalog/index.ts";
 import type { Join } from "../../sql/index.ts";
@@ -38,7 +37,7 @@ export async function gaugeSizes(transaction: Transaction, join: Join, changed: 
       if (chunks.array !== array || !chunkDelta) continue;
       const { run, held, inserted } = chunkDelta;
       if (held) stored.push({ ...chunk, home: held.home, runs: [run] });
-      else if (inserted) spans.set(run, spansIn(gauge, frameOf(inserted.table, rowsGauged(gauge, inserted.table))));
+      else if (inserted) spans.set(run, spansIn(gauge, inserted.table, rowsGauged(gauge, inserted.table)));
     }
     const isLacking = (run: RunSummary): boolean => run.rows > 0 && !spans.has(run);
     const lacking = stored.flatMap((chunk) =>

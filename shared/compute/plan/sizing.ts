@@ -7,7 +7,7 @@
  */
 import { entryOf } from "../../base/collections.ts";
 import { briefly } from "../../base/workspace.ts";
-import { type Frame, frameOf } from "../../data/columns/frame.ts";
+import { frameOf } from "../../data/columns/frame.ts";
 import { allRows } from "../../data/columns/rows.ts";
 import type { Table } from "../../data/columns/table.ts";
 import { isFloating } from "../../data/types.ts";
@@ -40,8 +40,9 @@ export function partsOf(size: Expression, isOneSided: (part: Expression) => bool
   return parts?.every((own) => own !== undefined) ? parts.flat() : undefined;
 }
 
-export function spansIn({ parts }: Gauge, frame: Frame): Span[] {
-  return parts.map((part) => briefly(() => spanOfColumn(evaluate(part, frame))));
+export function spansIn({ parts }: Gauge, table: Table, rows?: Int32Array): Span[] {
+  const some = rows && rows.length < table.length ? rows : undefined;
+  return parts.map((part) => briefly(() => spanOfColumn(evaluate(part, frameOf(table, some)))));
 }
 
 export function rowsGauged({ filter }: Gauge, table: Table): Int32Array {

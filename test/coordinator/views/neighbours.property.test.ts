@@ -81,6 +81,27 @@ const KINDS = {
     };
   },
 
+  "several sizes from one column"(dice) {
+    const [own, ownOf] = dice.pick([
+      ["a", (a) => a],
+      ["b", (_, b) => b],
+    ]);
+    const power = `CASE WHEN ${own}.id % 50 < 49 THEN ${own}.id % 7 ELSE ${own}.id % 3 + 8 END`;
+    const powerOf = ({ id }) => (id % 50 < 49 ? id % 7 : (id % 3) + 8);
+    const holds = (a, b, sized) =>
+      Math.abs(a.x - b.x) <= 1 + (sized.id % 4) && b.y - a.y <= 0 && b.y - a.y >= -(2 ** powerOf(sized));
+    return {
+      select: `SELECT a.id AS p, COUNT(*) AS q, MAX(b.v) AS n ${JOIN} AND b.v >= a.v
+        WITH SHAPE L2(1 + ${own}.id % 4) OVER (x) AND BOX(-POWER(2, ${power}) : 0) OVER (y) GROUP BY a.id`,
+      place: () => [30 * dice.random(), 1000 * dice.random()],
+      rows: (all) =>
+        all.map((a) => {
+          const found = all.filter((b) => b.v >= a.v && holds(a, b, ownOf(a, b)));
+          return [a.id, found.length, Math.max(...found.map(({ v }) => v))];
+        }),
+    };
+  },
+
   "quantiles that drift"(dice) {
     const fraction = dice.pick([0, 0.25, 0.5, 0.875]);
     return {

@@ -101,7 +101,7 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     /\(hash\) => \(hash <</,
     "(hash) => ((hash + stashes[0].job.nextId() * 2 ** 27) <<",
   ],
-  "a cluster never splits": ["coordinator/views/maintenance/clusters/reclustering.js", /await wounds\.heal\(\)/, ""],
+  "a cluster never splits": ["coordinator/views/maintenance/clusters/reclustering.js", /await search\.run\(\)/, ""],
   "a cluster keeps a least value that has left": [
     "coordinator/views/maintenance/clusters/outcome.js",
     /this\.bereftComponents\(lost\)/,

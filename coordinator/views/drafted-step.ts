@@ -51,7 +51,7 @@ export async function takeDraftedStep(build: Draftable, steps: Steps, builder: B
   try {
     const taken = await write(async (transaction) => {
       begun?.reader.close();
-      // A batch finds the rows whose nearest it changes by their states, which a draft keeps from it.
+      // An outward search needs the stored states, which batches cannot see in a draft, so this step is not drafted.
       if (build.stage.kind === "anchored" && firstOutward(transaction.snapshot, build.stage)) return undefined;
       begun = await begin(transaction, build, steps, builder);
       await begun.draft.job.callAll("open", null);

@@ -3,6 +3,7 @@
 export { addInputs, inputsOf } from "./add-pairs.ts";
 export { CoincidentSums } from "./coincident.ts";
 export { equalRows } from "./equal-rows.ts";
+export { gaugeRuns } from "./gauge-runs.ts";
 export { ChunkJoin } from "./join-chunks.ts";
 export { NearestJoin } from "./nearest/nearest-join.ts";
 export { Reaches } from "./nearest/reaching-walk.ts";
@@ -12,5 +13,4 @@ export type { Collector, Matches } from "./pairs.ts";
 export { pointsOf } from "./points.ts";
 export { pairsInto, type Results } from "./results.ts";
 export { PAIR_CAPACITY } from "./search.ts";
-export { gaugeRuns } from "./size-classes.ts";
 export { DenseTally, SparseTally, type Tally } from "./tally.ts";

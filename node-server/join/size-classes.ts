@@ -5,17 +5,14 @@
 import { entryOf, keyOf, medianOf, upTo } from "../../shared/base/collections.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { evaluate } from "../../shared/compute/expressions/evaluate.ts";
-import { columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
-import type { Span } from "../../shared/compute/expressions/spans.ts";
-import { type Gauge, rowsGauged, type Sizing, type Spans, spansIn } from "../../shared/compute/plan/sizing.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import { rowsGauged, type Sizing, type Spans, spansIn } from "../../shared/compute/plan/sizing.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
 import { asNumbers } from "../../shared/data/columns/column.ts";
 import { frameOf } from "../../shared/data/columns/frame.ts";
 import { pickRows, rowsByLabel } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import type { SizedChunk } from "../../shared/wire/protocol/messages.ts";
-import type { Job } from "../jobs/index.ts";
-import type { Run, RunStore } from "../storage/index.ts";
+import type { Run } from "../storage/index.ts";
 import type { Selection } from "./matcher.ts";
 
 /** The first class reaches up to so many times the median size, and each later one so many times as far as the last. */
@@ -109,20 +106,4 @@ export class StoredClasses {
       return { spans, skipped };
     });
   }
-}
-
-/** For the coordinator, which pairs chunks by these. */
-export async function gaugeRuns(
-  gauge: Gauge,
-  chunks: readonly SizedChunk[],
-  runs: RunStore,
-  job: Job,
-): Promise<Span[][]> {
-  const columns = gauge.parts.concat(gauge.filter ?? []).flatMap(columnsIn);
-  const spans: Span[][] = [];
-  for await (const { table } of runs.eachOf(chunks, job, columns)) {
-    spans.push(spansIn(gauge, table, rowsGauged(gauge, table)));
-    if (job.turnIsOver) await job.pause();
-  }
-  return spans;
 }

@@ -16,7 +16,7 @@ import { Strips } from "../../../shared/data/runs/strips.ts";
 import type { RunOrder } from "../../../shared/data/schema.ts";
 import type { HeldChange, RunSummary } from "../../../shared/wire/protocol/messages.ts";
 import { type Chunk, type HistoryRun, NO_NODE } from "../../catalog/index.ts";
-import { feedsOf, joinsOf } from "../../sql/index.ts";
+import { joinsIn } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
 
 /** Rows that are stored, with where each lies. */
@@ -124,8 +124,7 @@ export function chunkDeltasOf(
   if ("held" in delta) return delta.held.map((held) => ({ ...held, delta, held, isSorted: true, tombstones: NO_ROWS }));
   const { chunks, inserted, removed } = delta;
   const { runOrder } = chunks;
-  const isSorted =
-    isJoined || joinsOf(snapshot.stages.flatMap(feedsOf)).some(({ arrays }) => arrays.includes(chunks.array));
+  const isSorted = isJoined || snapshot.stages.flatMap(joinsIn).some(({ arrays }) => arrays.includes(chunks.array));
   const routes = snapshot.routerOf(chunks).route(coordinatesOf(inserted, runOrder.rank));
   const arriving = byChunk(inserted, routes, runOrder, isSorted);
   const leaving = removed && byChunk(removed.table, rowsByChunkOf(removed), runOrder, isSorted);

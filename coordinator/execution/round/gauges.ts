@@ -3,7 +3,7 @@
  * gauged once: here if its rows pass through, and otherwise by its home.
  */
 import { entryOf, groupBy, keyOf } from "../../../shared/base/collections.ts";
-import { type Span, unionOf } from "../../../shared/compute/expressions/spans.ts";
+import { ANY_SPAN, type Span, unionOf } from "../../../shared/compute/expressions/spans.ts";
 import { type Gauge, rowsGauged, Sizing, spansIn } from "../../../shared/compute/plan/sizing.ts";
 import type { RunSummary } from "../../../shared/wire/protocol/messages.ts";
 import type { Chunk } from "../../catalog/index.ts";
@@ -12,7 +12,6 @@ import { sizedRefOf, type Transaction } from "../../storage/index.ts";
 import type { Slot } from "./pairs.ts";
 
 const MOST_GAUGES = 64;
-const ANY: Span = { low: -Infinity, high: Infinity, mayLack: true };
 
 /** By gauge, the one that was used last at the end. */
 const known = new Map<string, WeakMap<RunSummary, readonly Span[]>>();
@@ -54,5 +53,5 @@ export async function gaugeSizes(transaction: Transaction, join: Join, changed: 
 export function spansOver(gauge: Gauge): (runs: readonly RunSummary[]) => Span[] {
   const spans = spansBy(gauge);
   return (runs) =>
-    gauge.parts.map((_, i) => unionOf(runs.flatMap((run) => (run.rows > 0 ? (spans.get(run)?.[i] ?? ANY) : []))));
+    gauge.parts.map((_, i) => unionOf(runs.flatMap((run) => (run.rows > 0 ? (spans.get(run)?.[i] ?? ANY_SPAN) : []))));
 }

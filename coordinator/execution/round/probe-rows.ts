@@ -24,7 +24,7 @@ export async function linksOf(
   transaction: Transaction,
   join: Join,
   rows: Table,
-  asked: Pick<LinkRequest, "component" | "wounded">,
+  asked: Pick<LinkRequest, "component" | "mayHaveSplit">,
 ): Promise<Links[]> {
   const trial = await trialOf(transaction, join, rows);
   planRound(trial);

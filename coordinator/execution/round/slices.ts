@@ -2,7 +2,7 @@ import { groupBy, inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { concatRows, cutRows } from "../../../shared/data/columns/rows.ts";
 import { bytesPerRow, coordinatesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import type { HeldChange } from "../../../shared/wire/protocol/messages.ts";
-import { feedsOf, joinsOf } from "../../sql/index.ts";
+import { joinsIn } from "../../sql/index.ts";
 import {
   alongCurve,
   type ChunkSet,
@@ -40,7 +40,7 @@ export function* slicesOf(deltas: readonly Delta[], snapshot: Snapshot): Generat
 
 /** How many of an array's changed rows, of `rowBytes` each, make one step of a node's work. */
 export function rowsInStep(snapshot: Snapshot, array: number, rowBytes: number): number {
-  const joins = joinsOf(snapshot.stages.flatMap(feedsOf)).filter(({ arrays }) => arrays.includes(array));
+  const joins = snapshot.stages.flatMap(joinsIn).filter(({ arrays }) => arrays.includes(array));
   // Rows are copied several times on their way to the disk, and what a join keeps for them is not.
   return stepBytesIn(snapshot) / (rowBytes + (PROBE_BYTES * joins.length + stateBytesOf(snapshot, array)) / 2);
 }

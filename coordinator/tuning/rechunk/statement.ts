@@ -3,15 +3,7 @@ import { messageOf } from "../../../shared/base/errors.ts";
 import { UNCUT } from "../../../shared/data/geometry/routes.ts";
 import { type Dimension, indexOfName } from "../../../shared/data/schema.ts";
 import { type ArrayEntry, liveRowsOf, suggestion } from "../../catalog/index.ts";
-import {
-  alteredArray,
-  type Binding,
-  bindChunkLength,
-  feedsOf,
-  joinsOf,
-  type Rechunk,
-  refuseRepeats,
-} from "../../sql/index.ts";
+import { alteredArray, type Binding, bindChunkLength, joinsIn, type Rechunk, refuseRepeats } from "../../sql/index.ts";
 import {
   cancellableWrite,
   type Database,
@@ -86,7 +78,7 @@ function bindGrid(
 
 async function pickGrid(transaction: Transaction, { id, schema: { dimensions } }: ArrayEntry): Promise<Dimension[]> {
   const { table, arrayRows } = await takeSample(transaction, id);
-  const reaches = reachesOf(id, dimensions.length, joinsOf(transaction.snapshot.stages.flatMap(feedsOf)));
+  const reaches = reachesOf(id, dimensions.length, transaction.snapshot.stages.flatMap(joinsIn));
   return chooseGrid(dimensions, table, reaches, rowsOfNewChunk(transaction.snapshot, arrayRows) / arrayRows);
 }
 

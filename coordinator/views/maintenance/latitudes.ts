@@ -5,7 +5,7 @@ import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
 import { numbersOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { HeldChange } from "../../../shared/wire/protocol/messages.ts";
 import { feedWhere, readFeed } from "../../execution/index.ts";
-import { feedsOf, type Join, joinsIn, joinsOf, type Stage } from "../../sql/index.ts";
+import { type Join, joinsIn, type Stage } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
 
 /** Fails if one of `stages` would find some of the rows that a materialisation gains beyond a pole. */
@@ -18,7 +18,7 @@ export function checkMaterialisationLatitudes(rows: Table, chunks: ChunkSet, sta
 
 /** The rows of a bulk load were checked as they arrived, but not for a view that was made meanwhile. */
 export function checkHeldLatitudes(changes: readonly HeldChange[], chunks: ChunkSet, stages: readonly Stage[]): void {
-  for (const dimension of latitudesOf(chunks.array, joinsOf(stages.flatMap(feedsOf)))) {
+  for (const dimension of latitudesOf(chunks.array, stages.flatMap(joinsIn))) {
     const ends = changes.flatMap(({ run, bounds: { low, high } }) =>
       run.rows > 0 ? [low[dimension], high[dimension]] : [],
     );

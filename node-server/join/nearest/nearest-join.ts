@@ -20,7 +20,7 @@ import type { Rectangle } from "../windows.ts";
 import { NearestWalk } from "./nearest-walk.ts";
 import type { Points } from "./points.ts";
 import { Reaches, ReachingWalk } from "./reaching-walk.ts";
-import { type Quest, Seeker } from "./seeker.ts";
+import { type SearchSpec, Seeker } from "./seeker.ts";
 import { NearestSpace } from "./space.ts";
 
 const POINTS_PER_STEP = 4096;
@@ -40,7 +40,7 @@ export class NearestJoin extends NodeJoin {
   readonly farthest = new Map<number, number>();
   private readonly outward: Outward = must(this.work.outward, "a search for the nearest");
   private readonly space = new NearestSpace(this.work.join, this.outward.factor, this.finder.matcher);
-  private readonly quest = this.questOf();
+  private readonly searchSpec = this.questOf();
   private readonly seekers = new Map<string, { seeker: Seeker; collector: Collector }[]>();
   private readonly changes = new Map<string, Changed[]>();
 
@@ -79,7 +79,7 @@ export class NearestJoin extends NodeJoin {
     }
   }
 
-  private questOf(): Quest {
+  private questOf(): SearchSpec {
     const { join } = this.work;
     const bounded = join.factors.filter(({ shape }) => shape.values.flat().some(Number.isFinite));
     const condition = allOf(bounded.map(shapeTestOf).concat(join.condition ?? []));
@@ -100,7 +100,7 @@ export class NearestJoin extends NodeJoin {
       const points = yield* this.space.leftPointsOf(run, rows);
       const limits = new Float64Array(points.rows.length).fill(this.space.limitOf(this.outward.radius));
       this.effort.rows += limits.length;
-      const seeker = new Seeker(this.quest, points, limits);
+      const seeker = new Seeker(this.searchSpec, points, limits);
       seekers.push({ seeker, collector: this.results.forProbe(this.work.operands[task.probe], run, []) });
     }
     return seekers;
@@ -145,7 +145,7 @@ export class NearestJoin extends NodeJoin {
       const own = met.filter((changed) => changed.sign === sign);
       if (own.length === 0) continue;
       const seeker = new Seeker(
-        this.quest,
+        this.searchSpec,
         points,
         Float64Array.from(picks, (i) => walk.foundReaches[i]),
       );

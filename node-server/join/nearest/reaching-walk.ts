@@ -13,7 +13,9 @@ export class Reaches {
   readonly ofRows: Float64Array;
   ofNodes = new Float64Array(0);
   private leaves = new Int32Array(0);
-  /** Undefined if all are. */
+  /** The tree that the nodes' numbers belong to. A run that is evicted may get one with other cuts. */
+  private settledOn?: WeakRef<KdTree>;
+  /** The rows to read again. Undefined means all. */
   private touched?: Int32Array[];
   private touches = 0;
 
@@ -42,7 +44,7 @@ export class Reaches {
   settle(tree: KdTree, dead: Uint8Array | null): void {
     const { ofRows, touched } = this;
     [this.touched, this.touches] = [[], 0];
-    if (touched) {
+    if (touched && this.settledOn?.deref() === tree) {
       for (const rows of touched) {
         for (const row of rows) {
           if (dead?.[row]) ofRows[row] = NO_REACH;
@@ -51,6 +53,7 @@ export class Reaches {
       }
       return;
     }
+    this.settledOn = new WeakRef(tree);
     const { followers, starts, rows } = tree;
     if (dead) for (let row = 0; row < ofRows.length; row++) if (dead[row] === 1) ofRows[row] = NO_REACH;
     this.ofNodes = new Float64Array(followers.length);

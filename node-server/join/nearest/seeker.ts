@@ -26,7 +26,7 @@ const MOST_ASKED = 16_384;
 const SEARCHES_PER_WALK = 3;
 
 /** What all the seekers of one join share. */
-export interface Quest {
+export interface SearchSpec {
   readonly count: number;
   /** All that a pair must meet. */
   readonly condition?: Expression;
@@ -46,7 +46,7 @@ interface Asked {
 
 export class Seeker {
   constructor(
-    private readonly quest: Quest,
+    private readonly searchSpec: SearchSpec,
     readonly points: Points,
     /** As costs, for each of the points. */
     private readonly limits: Float64Array,
@@ -62,9 +62,9 @@ export class Seeker {
     collector: Collector,
     picks = sharedRows(this.limits.length),
   ): Stepwise<void> {
-    const { quest } = this;
+    const { searchSpec } = this;
     let open = picks;
-    for (let wanted = quest.count + (quest.condition ? 1 : 0); open.length > 0; wanted *= GROWTH) {
+    for (let wanted = searchSpec.count + (searchSpec.condition ? 1 : 0); open.length > 0; wanted *= GROWTH) {
       const again = new RowList();
       const most = Math.min(open.length, MOST_ASKED);
       const asked = {
@@ -75,7 +75,7 @@ export class Seeker {
       };
       for (let next = 0; next < open.length; ) {
         next += this.ask(walk, wanted, open.subarray(next, next + most), asked);
-        quest.effort.searches += SEARCHES_PER_WALK * asked.indexes.length;
+        searchSpec.effort.searches += SEARCHES_PER_WALK * asked.indexes.length;
         if (asked.indexes.length > 0) yield* this.decide(asked, walk, table, collector, again);
         yield;
       }
@@ -104,7 +104,7 @@ export class Seeker {
   /** Hands on the pairs of the rows that have found enough. The others are to ask `again`. */
   private *decide(asked: Asked, walk: NearestWalk, table: Table, collector: Collector, again: RowList): Stepwise<void> {
     const { points } = this;
-    const { pace, effort } = this.quest;
+    const { pace, effort } = this.searchSpec;
     const [left, right] = [asked.left.rows, walk.found.rows];
     const nearest = this.nearestAmong(yield* this.passing(left, right, table), asked, walk, again);
     effort.candidates += left.length;
@@ -124,7 +124,7 @@ export class Seeker {
     again: RowList,
   ): Int32Array {
     const { limits } = this;
-    const { count } = this.quest;
+    const { count } = this.searchSpec;
     const { foundCosts, space } = walk;
     const nearest = new Int32Array(passing.length);
     let kept = 0;
@@ -145,7 +145,7 @@ export class Seeker {
 
   /** Which pairs meet the condition. One for which it fails does not, as only some pairs are ever tested. */
   private *passing(left: Int32Array, right: Int32Array, table: Table): Stepwise<Int32Array> {
-    const { condition, pace } = this.quest;
+    const { condition, pace } = this.searchSpec;
     if (!condition) return sharedRows(left.length);
     const pairs = { left, right, count: left.length };
     const parts: Int32Array[] = [];

@@ -17,7 +17,7 @@ import { operandsOf } from "./chunk-deltas.ts";
 export async function findLinks(request: LinkRequest, holdings: Holdings): Promise<Links> {
   const { work } = request;
   const { operands } = await operandsOf(request, [work], holdings);
-  const forest = new Forest(request.component, new Set(request.wounded));
+  const forest = new Forest(request.component, new Set(request.mayHaveSplit));
   const { condition } = work.join;
   // A link has no direction, so the mirror image of a pair adds nothing.
   const forKept = work.mirrored && (!condition || isSymmetric(condition)) ? { add: () => undefined } : forest;
@@ -40,11 +40,11 @@ export async function findLinks(request: LinkRequest, holdings: Holdings): Promi
 interface Met {
   readonly rows: RowList;
   readonly members: RowList;
-  /** For the rows of wounded components. */
+  /** For the rows of mayHaveSplit components. */
   readonly byRow: Map<number, number>;
 }
 
-/** Sets of *members*: probes, rows of wounded components, and other components as a whole. */
+/** Sets of *members*: probes, rows of mayHaveSplit components, and other components as a whole. */
 class Forest implements Collector {
   private readonly sets = new DisjointSets();
   private readonly byProbe: (number | undefined)[] = [];
@@ -55,14 +55,14 @@ class Forest implements Collector {
 
   constructor(
     private readonly column: number,
-    private readonly wounded: ReadonlySet<number>,
+    private readonly mayHaveSplit: ReadonlySet<number>,
   ) {}
 
   add(left: Table, right: Table, pairs: Matches): void {
     const [lefts, rights] = [numbersOf(left, this.column), numbersOf(right, this.column)];
-    const isWounded = this.wounded.size > 0;
+    const isGaped = this.mayHaveSplit.size > 0;
     for (let i = 0, a = 0, b = 0; i < pairs.count; i++) {
-      if (!isWounded && lefts[pairs.left[i]] === a && rights[pairs.right[i]] === b) continue;
+      if (!isGaped && lefts[pairs.left[i]] === a && rights[pairs.right[i]] === b) continue;
       a = lefts[pairs.left[i]];
       b = rights[pairs.right[i]];
       this.sets.unite(this.memberOf(a, left, pairs.left[i]), this.memberOf(b, right, pairs.right[i]));
@@ -106,7 +106,7 @@ class Forest implements Collector {
 
   private memberOf(component: number, table: Table, row: number): number {
     if (component < 0) return this.byProbe[-1 - component] ?? this.addProbe(-1 - component);
-    if (this.wounded.has(component)) return entryOf(this.metIn(table).byRow, row, () => this.addRow(table, row));
+    if (this.mayHaveSplit.has(component)) return entryOf(this.metIn(table).byRow, row, () => this.addRow(table, row));
     return entryOf(this.byComponent, component, () => this.addRow(table, row));
   }
 

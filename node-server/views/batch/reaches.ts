@@ -42,7 +42,7 @@ export async function readReaches(
           reaches.read((row) => join.limitFor(nearest.reachOf(current, row))),
         );
       });
-      // They leave out the rows that the job deletes.
+      // The cached reaches omit the rows that this job deletes, so an abort must discard them.
       job.onAbort(() => stored.edit(forgetReaches));
     }
   }

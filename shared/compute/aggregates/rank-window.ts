@@ -75,7 +75,10 @@ export class RankWindow implements Accumulator {
       if (from.cells[source + FORM] !== WHOLE) {
         forget(states, head);
         cells[head + COUNT] += count;
-      } else if (count <= WINDOW_VALUES && (cells[head + FORM] !== WHOLE || cells[head] + count <= WINDOW_VALUES)) {
+      } else if (
+        count <= WINDOW_VALUES &&
+        (cells[head + FORM] !== WHOLE || cells[head + COUNT] + count <= WINDOW_VALUES)
+      ) {
         for (let at = 0; at < count; at++) this.offer(cells, head, from.cells[source + FIRST + at]);
       } else if (cells[head + COUNT] === 0 && cells[head + FORM] === WHOLE) {
         for (let lane = 0; lane < this.width; lane++) cells[head + lane] = from.cells[source + lane];

@@ -209,7 +209,7 @@ export class Nearest extends Ranking {
     super(types, lane, count, 1, 0);
   }
 
-  /** A search that stops early counts only some of a row's pairs. So the count never falls, and only says if it has any. */
+  /** `Aggregator.retract` has just subtracted the count of pairs. This restores it, as a search that stops early never counted them all. */
   override retract(states: States, partial: Partial, onStale: (group: number) => void): void {
     addLane(states, 0, partial, 1);
     super.retract(states, partial, onStale);

@@ -41,10 +41,13 @@ export function withoutValues({ added, removed }: SortedBag, values: Sorted): So
 export function valuesIn({ added, removed }: SortedBag): Sorted {
   if (added.length === 1 && removed.length === 0) return added[0];
   const [all, gone] = [added, removed].map((lists) => (lists.length > 0 ? lists.reduceRight(merged) : []));
+  if (gone.length === 0) return all;
   let next = 0;
-  return gone.length === 0
-    ? all
-    : all.filter((value) => !(next < gone.length && compareValues(value, gone[next]) === 0 && ++next));
+  return all.filter((value) => {
+    const isGone = next < gone.length && compareValues(value, gone[next]) === 0;
+    if (isGone) next++;
+    return !isGone;
+  });
 }
 
 /** The value that has `rank` others before it. */

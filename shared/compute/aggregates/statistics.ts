@@ -1,4 +1,4 @@
-/** Variances, correlations and regressions, as in DuckDB. Each is a quotient of exact sums, and is rounded once. */
+/** Variances, correlations and regressions, as in DuckDB. Each is computed from exact sums. */
 import { isNumeric } from "../../data/types.ts";
 import type { AggregateFunction } from "./aggregate.ts";
 import { type Dyadic, minus, nearestQuotient, times, wholeDyadic } from "./dyadic.ts";

@@ -19,7 +19,7 @@ export interface Span {
 
 export const NO_SPAN: Span = { low: Infinity, high: -Infinity, mayLack: false };
 const LACKING: Span = { ...NO_SPAN, mayLack: true };
-const ANY: Span = { low: -Infinity, high: Infinity, mayLack: true };
+export const ANY_SPAN: Span = { low: -Infinity, high: Infinity, mayLack: true };
 
 type Rule = (args: readonly Span[], given: readonly Expression[]) => Span;
 
@@ -27,7 +27,7 @@ const RULES: Record<string, Rule> = {
   "+": atCorners((a, b) => a + b),
   "-": atCorners((a, b) => a - b),
   "*": atCorners((a, b) => a * b),
-  "/": (args, given) => (args[1].low <= 0 && args[1].high >= 0 ? ANY : atCorners((a, b) => a / b)(args, given)),
+  "/": (args, given) => (args[1].low <= 0 && args[1].high >= 0 ? ANY_SPAN : atCorners((a, b) => a / b)(args, given)),
   POWER: power,
   POW: power,
   ABS: ([span]) => absolute(span),
@@ -38,6 +38,7 @@ const RULES: Record<string, Rule> = {
   LOG10: rising((value) => Math.log10(Math.max(0, value))),
   FLOOR: rising(Math.floor),
   CEIL: rising(Math.ceil),
+  CEILING: rising(Math.ceil),
   CAST: ([span]) => span,
   LEAST: (args) => ({ ...unionOf(args), high: Math.min(unionOf(args).high, ...sure(args).map(({ high }) => high)) }),
   GREATEST: (args) => ({ ...unionOf(args), low: Math.max(unionOf(args).low, ...sure(args).map(({ low }) => low)) }),
@@ -63,9 +64,10 @@ export function spanOf(expression: Expression, known: (part: Expression) => Span
     const value = Number(expression.value ?? Number.NaN);
     return Number.isNaN(value) ? LACKING : { low: value, high: value, mayLack: false };
   }
+  if (expression.type === "bool") return { low: 0, high: 1, mayLack: true };
   const given = known(expression);
   const args = given ? undefined : spannedArgsOf(expression)?.map((arg) => spanOf(arg, known));
-  if (!args) return given ? widened(given, expression) : ANY;
+  if (!args) return given ? widened(given, expression) : ANY_SPAN;
   if (expression.kind !== "call") return unionOf([...args, LACKING]);
   return widened(RULES[expression.name](args, expression.args), expression);
 }
@@ -114,7 +116,7 @@ function atCorners(compute: (a: number, b: number) => number): Rule {
     const low = Math.min(corners[0], corners[1], corners[2], corners[3]);
     const high = Math.max(corners[0], corners[1], corners[2], corners[3]);
     const mayLack = a.mayLack || b.mayLack || !Number.isFinite(a.low + a.high + b.low + b.high);
-    return Number.isNaN(low) ? ANY : { low, high, mayLack };
+    return Number.isNaN(low) ? ANY_SPAN : { low, high, mayLack };
   };
 }
 

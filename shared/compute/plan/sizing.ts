@@ -29,7 +29,7 @@ export interface Gauge {
 /** For each side that some rows can be on, the span of each of its parts. */
 export type Spans = readonly (readonly Span[])[];
 
-/** It drops out of a sum, and keeps the ratios in a product. */
+/** Stands in for the other row's part: too small to affect a sum, and not zero, so that products still differ. */
 const NEXT_TO_NOTHING = 1e-9;
 
 /** The largest pieces of a size that read one side alone. Undefined if their spans would not bound it. */

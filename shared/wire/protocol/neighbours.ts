@@ -30,7 +30,7 @@ export interface LinkRequest extends Pick<JoinRequest, "deltas" | "borders" | "s
   /** The column that numbers a stored row's component. The probe with the number i has −1 − i there. */
   readonly component: number;
   /** The components whose rows are wanted one by one. Of any other, one row stands for all. */
-  readonly wounded: Float64Array;
+  readonly mayHaveSplit: Float64Array;
 }
 
 /** The stored rows and the probes that have a link. */

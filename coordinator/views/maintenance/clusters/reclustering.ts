@@ -2,7 +2,7 @@
  * Keeps the clusters of `CLUSTER_MIN` current.
  *
  * A clustered materialisation holds each row with the number of its *component*, and the least entries there. No links are
- * stored. A change finds those around it by joining (`survey.ts`), sees what its losses have split (`wounds.ts`), and
+ * stored. A change finds those around it by joining (`link-graph.ts`), sees what its losses have split (`split-search.ts`), and
  * works out the clusters that it leaves (`outcome.ts`). Only the rows whose least entries change are then written again.
  * With links between neighbouring ids:
  *
@@ -10,7 +10,7 @@
  *     component   A A A . B B        the cluster's least is 1, as in A, so it keeps that number
  *     least       1 1 1 . 5 5        B is read, and written again as A. A is not read, however large
  */
-import { upTo } from "../../../../shared/base/collections.ts";
+import { inGroups, upTo } from "../../../../shared/base/collections.ts";
 import { must } from "../../../../shared/base/errors.ts";
 import { KeyTable } from "../../../../shared/data/columns/key-table.ts";
 import { allRows } from "../../../../shared/data/columns/rows.ts";
@@ -24,16 +24,17 @@ import {
   type Table,
 } from "../../../../shared/data/columns/table.ts";
 import { fieldsOf } from "../../../../shared/data/schema.ts";
-import { type Delta, findRows } from "../../../execution/index.ts";
+import { liveRowsOf } from "../../../catalog/index.ts";
+import { type Delta, findRows, readFeed } from "../../../execution/index.ts";
 import type { Clustering, Join, StageOf } from "../../../sql/index.ts";
 import { type ChunkSet, makeRoom, stepBytesIn, type Transaction } from "../../../storage/index.ts";
 import { checkMaterialisationLatitudes } from "../latitudes.ts";
 import { deltaOf } from "../materialisation-delta.ts";
-import { rowsOfComponents } from "./flood.ts";
+import { feedOfComponents, rowsOfComponents } from "./flood.ts";
 import { Entries } from "./least.ts";
+import { LinkGraph } from "./link-graph.ts";
 import { type Flood, Outcome } from "./outcome.ts";
-import { Survey } from "./survey.ts";
-import { Wounds } from "./wounds.ts";
+import { SplitSearch } from "./split-search.ts";
 
 const ALL_EQUAL_ROWS = 2 ** 31 - 1;
 
@@ -53,30 +54,30 @@ export class Reclustering {
     this.join = { spec: clustering.join, arrays: [stage.id, stage.id], lead: 0 };
   }
 
-  /** Both are taken together, so a bridge that only moves a little splits nothing. */
+  /** Gains and losses are handled together, so that moving a linking row does not split and rejoin its cluster. */
   async run(gained: Table | undefined, leaving: Table | undefined): Promise<void> {
     const { transaction, chunks, join, clustering } = this;
     const { component } = clustering;
     const lost = leaving && (await this.remove(leaving));
-    const wounded = new Set(lost ? numbersOf(lost, component) : []);
-    const survey = new Survey(transaction, join, component, gained?.length ?? 0, wounded);
+    const mayHaveSplit = new Set(lost ? numbersOf(lost, component) : []);
+    const graph = new LinkGraph(transaction, join, component, gained?.length ?? 0, mayHaveSplit);
     if (gained) {
       checkMaterialisationLatitudes(gained, chunks, [this.stage]);
       await this.makeRoomFor(gained);
-      await survey.probe(allRows(gained.length), gained);
+      await graph.probe(allRows(gained.length), gained);
     }
     if (lost) {
-      const wounds = new Wounds(transaction, chunks, component, survey);
-      await wounds.inflict(lost);
-      await wounds.heal();
+      const search = new SplitSearch(transaction, chunks, component, graph);
+      await search.start(lost);
+      await search.run();
     }
-    const outcome = new Outcome(survey, new Entries(clustering, fieldsOf(chunks.schema)), component);
+    const outcome = new Outcome(graph, new Entries(clustering, fieldsOf(chunks.schema)), component);
     const flood: Flood = (components, starts) => rowsOfComponents(transaction, join, component, components, starts);
     await outcome.findLeast(gained, lost, flood);
     outcome.number(transaction.job.nextId);
     transaction.profile.stopwatch.lap("join");
     await this.write(outcome, gained, flood);
-    survey.release();
+    graph.release();
   }
 
   /** Returns the rows as they were stored. */
@@ -91,18 +92,25 @@ export class Reclustering {
     return must(delta.removed, "the rows that go").table;
   }
 
-  /** Renumbered rows leave their components, so each slice of them is found by looking for those again. */
+  /** Renumbered rows leave their components, so those beyond the first slice are found by a pass over the chunks. */
   private async write(outcome: Outcome, gained: Table | undefined, flood: Flood): Promise<void> {
+    const { transaction, chunks, clustering } = this;
     const { renumbered } = outcome;
-    let known = outcome.changedRows(renumbered);
-    let fresh = gained && outcome.labelled(gained);
-    let starts = renumbered.size > 0 ? outcome.rowsIn(renumbered) : undefined;
-    for (let hasMore = true; hasMore; known = fresh = starts = undefined) {
-      const slice =
-        renumbered.size > 0 ? await this.firstSliceOf(flood(renumbered, starts)) : { tables: [], isFull: false };
-      await this.rewrite(outcome, slice.tables.concat(known ?? []), fresh);
-      hasMore = slice.isFull;
-      if (hasMore) await this.tidy();
+    const first =
+      renumbered.size > 0 ? await this.firstSliceOf(flood(renumbered, outcome.rowsIn(renumbered))) : undefined;
+    const stale = (first?.tables ?? []).concat(outcome.changedRows(renumbered) ?? []);
+    await this.rewrite(outcome, stale, gained && outcome.labelled(gained));
+    if (!first?.isFull) return;
+
+    const feed = feedOfComponents(chunks, clustering.component, renumbered);
+    for (const group of [...inGroups(chunks.all(), transaction.snapshot.settings["batch.slice_rows"], liveRowsOf)]) {
+      const ids = new Set(group.map(({ id }) => id));
+      for (let hasMore = true; hasMore; ) {
+        const slice = await this.firstSliceOf(readFeed(transaction, feed, chunks.width, (id) => ids.has(id)));
+        await this.rewrite(outcome, slice.tables, undefined);
+        if (slice.tables.length > 0) await this.tidy();
+        hasMore = slice.isFull;
+      }
     }
   }
 

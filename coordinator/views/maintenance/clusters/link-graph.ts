@@ -3,7 +3,7 @@
  *
  * Its *vertices* are the rows that it gains, and the stored rows that it has met. Linked vertices form a *group*. A stored
  * vertex that has not *probed* may have further links, and so stands for all the rest of its component. A component that
- * has lost rows is *wounded*: it may have fallen apart, so its rest is only known to hang together once the wounds say so.
+ * has lost rows may have split, so its rest is only known to hang together once `split-search.ts` says so.
  */
 import { DisjointSets } from "../../../../shared/base/disjoint-sets.ts";
 import { numberColumn } from "../../../../shared/data/columns/column.ts";
@@ -25,14 +25,14 @@ export interface Found {
   readonly roots: Int32Array;
 }
 
-export class Survey {
+export class LinkGraph {
   readonly groups = new DisjointSets();
   /** The number of each stored vertex's component. The gained rows come first, and have none. */
   readonly components: number[];
   readonly hasProbed: boolean[];
   private readonly stored = new KeyTable();
-  /** A vertex of each component that is not wounded. */
-  private readonly delegates = new Map<number, number>();
+  /** A vertex of each component that is not mayHaveSplit. */
+  private readonly representatives = new Map<number, number>();
   private readonly share: MemoryShare;
 
   constructor(
@@ -41,7 +41,7 @@ export class Survey {
     /** The column of the components. */
     private readonly column: number,
     readonly gainedCount: number,
-    readonly wounded: ReadonlySet<number>,
+    readonly mayHaveSplit: ReadonlySet<number>,
   ) {
     this.components = new Array(gainedCount).fill(0);
     this.hasProbed = new Array(gainedCount).fill(true);
@@ -53,9 +53,9 @@ export class Survey {
     return this.groups.length;
   }
 
-  /** Whether it is of a wounded component, and may have links that are not known. */
+  /** Whether it is of a mayHaveSplit component, and may have links that are not known. */
   isOpen(vertex: number): boolean {
-    return !this.hasProbed[vertex] && this.wounded.has(this.components[vertex]);
+    return !this.hasProbed[vertex] && this.mayHaveSplit.has(this.components[vertex]);
   }
 
   /** The rows of some stored vertices. */
@@ -78,15 +78,15 @@ export class Survey {
       this.groups.growTo(vertex + 1);
       this.components.push(component);
       this.hasProbed.push(false);
-      if (this.wounded.has(component)) continue;
-      this.groups.unite(vertex, this.delegates.get(component) ?? vertex);
-      this.delegates.set(component, vertex);
+      if (this.mayHaveSplit.has(component)) continue;
+      this.groups.unite(vertex, this.representatives.get(component) ?? vertex);
+      this.representatives.set(component, vertex);
     }
-    this.share.require(
-      this.stored.bytes + VERTEX_BYTES * this.length,
-      "the search of a cluster that may have split",
-      "delete less",
-    );
+    const [what, advice] =
+      this.mayHaveSplit.size > 0
+        ? ["the search of a cluster that may have split", "delete less"]
+        : ["the links of some new rows", "lower batch.slice_rows"];
+    this.share.require(this.stored.bytes + VERTEX_BYTES * this.length, what, advice);
     return vertices;
   }
 
@@ -108,7 +108,7 @@ export class Survey {
     };
     const replies = await linksOf(transaction, join, numbered, {
       component: column,
-      wounded: Float64Array.from(this.wounded),
+      mayHaveSplit: Float64Array.from(this.mayHaveSplit),
     });
     return replies.map(({ rows: met, probes, roots }) => ({
       vertices: met ? this.meet(decodeTable(met)) : NO_ROWS,

@@ -1,19 +1,20 @@
 /**
  * Finds out whether losing some rows has split their components, without walking those.
  *
- * A *wound* is some lost rows that were linked, and its *seeds* are the rows that they were linked to. A group is *open*
- * while it may have further links. A wound has healed once at most one open group has its seeds: whatever hung together
- * through the wound still does, or is in a closed group, all of which is known. A closed group joins the wounds that it
+ * A *gap* is some lost rows that were linked, and its *seeds* are the rows that they were linked to. A group is *open*
+ * while it may have further links. A gap is settled once at most one open group has its seeds: whatever hung together
+ * through the gap still does, or is in a closed group, all of which is known. A closed group joins the gaps that it
  * touches, as a path may have led through both.
  *
  *     ··· a ─ x ─ b ─ c        x is lost, so the seeds are a and b
  *                              b probes and finds c, and c finds nothing new: that group is closed
  *                              the group of a is the only open one, and is never walked
  *
- * Around each wound all open groups but the largest grow, so a search costs about what the smaller side holds.
+ * Around each gap all open groups but the largest grow, so a search costs about what the smaller side holds.
  */
 import { entryOf, medianOf, upTo } from "../../../../shared/base/collections.ts";
 import { DisjointSets } from "../../../../shared/base/disjoint-sets.ts";
+import { must } from "../../../../shared/base/errors.ts";
 import { evaluate } from "../../../../shared/compute/expressions/evaluate.ts";
 import { call, columnAt, type Expression, literal } from "../../../../shared/compute/expressions/expression.ts";
 import { asNumbers } from "../../../../shared/data/columns/column.ts";
@@ -23,9 +24,9 @@ import { coordinatesOf, type Table } from "../../../../shared/data/columns/table
 import { type Box, boxAround } from "../../../../shared/data/geometry/box.ts";
 import { feedWhere, readFeed } from "../../../execution/index.ts";
 import type { ChunkSet, Transaction } from "../../../storage/index.ts";
-import type { Survey } from "./survey.ts";
+import type { LinkGraph } from "./link-graph.ts";
 
-/** So many of a wound's groups grow in the first round, and `GROWTH` times as many in each later one. */
+/** So many of a gap's groups grow in the first round, and `GROWTH` times as many in each later one. */
 const [FIRST_GROUPS, GROWTH] = [2, 4];
 /** A chain grows by one link a round. So after this many, the rows around the growing groups are fetched too. */
 const ROUNDS_BY_LINKS = 4;
@@ -36,8 +37,8 @@ interface Group {
   readonly frontier: number[];
 }
 
-export class Wounds {
-  private readonly seeds: { readonly vertex: number; readonly wound: number }[] = [];
+export class SplitSearch {
+  private readonly seeds: { readonly vertex: number; readonly gap: number }[] = [];
   private count = 0;
 
   constructor(
@@ -45,28 +46,31 @@ export class Wounds {
     private readonly chunks: ChunkSet,
     /** The column of the components. */
     private readonly column: number,
-    private readonly survey: Survey,
+    private readonly graph: LinkGraph,
   ) {}
 
   /** The rows must have left the array. */
-  async inflict(lost: Table): Promise<void> {
-    const wounds = new DisjointSets().growTo((this.count = lost.length));
-    const found = await this.survey.send(lost);
+  async start(lost: Table): Promise<void> {
+    const gaps = new DisjointSets().growTo((this.count = lost.length));
+    const found = await this.graph.send(lost);
     const seeds = found.flatMap(({ vertices, sent, roots }) => {
-      const woundAt = new Map<number, number>();
+      const gapAt = new Map<number, number>();
       for (const [i, row] of sent.entries())
-        wounds.unite(
+        gaps.unite(
           row,
-          entryOf(woundAt, roots[vertices.length + i], () => row),
+          entryOf(gapAt, roots[vertices.length + i], () => row),
         );
-      return Array.from(vertices, (vertex, place) => ({ vertex, row: woundAt.get(roots[place]) ?? 0 }));
+      return Array.from(vertices, (vertex, place) => ({
+        vertex,
+        row: must(gapAt.get(roots[place]), "a seed's lost row"),
+      }));
     });
-    for (const { vertex, row } of seeds) this.seeds.push({ vertex, wound: wounds.rootOf(row) });
+    for (const { vertex, row } of seeds) this.seeds.push({ vertex, gap: gaps.rootOf(row) });
   }
 
-  /** Has vertices probe until every wound has healed. */
-  async heal(): Promise<void> {
-    const { survey, transaction } = this;
+  /** Has vertices probe until every gap is settled. */
+  async run(): Promise<void> {
+    const { graph, transaction } = this;
     for (let round = 0; ; round++) {
       const growing = this.growingGroups(FIRST_GROUPS * GROWTH ** round);
       if (growing.length === 0) return;
@@ -74,35 +78,35 @@ export class Wounds {
       const around = round < ROUNDS_BY_LINKS ? [] : await this.fetchAround(growing, next);
       const all = Int32Array.from(new Set([...next, ...around]));
       for (const vertices of cutRows(all, transaction.snapshot.settings["batch.slice_rows"]))
-        await survey.probe(vertices);
+        await graph.probe(vertices);
     }
   }
 
-  /** Of each wound that has not healed: up to `most` of its open groups, the smallest first, and never the largest. */
+  /** Of each gap that is not settled: up to `most` of its open groups, the smallest first, and never the largest. */
   private growingGroups(most: number): Group[] {
-    const { survey, seeds } = this;
-    const { groups } = survey;
+    const { graph, seeds } = this;
+    const { groups } = graph;
     const open = new Map<number, Group>();
-    for (let vertex = 0; vertex < survey.length; vertex++)
-      if (survey.isOpen(vertex))
+    for (let vertex = 0; vertex < graph.length; vertex++)
+      if (graph.isOpen(vertex))
         entryOf(open, groups.rootOf(vertex), () => ({ vertices: [], frontier: [] })).frontier.push(vertex);
-    for (let vertex = survey.gainedCount; vertex < survey.length; vertex++)
+    for (let vertex = graph.gainedCount; vertex < graph.length; vertex++)
       open.get(groups.rootOf(vertex))?.vertices.push(vertex);
 
     const joined = new DisjointSets().growTo(this.count);
-    const woundOfClosed = new Map<number, number>();
-    for (const { vertex, wound } of seeds)
+    const gapOfClosed = new Map<number, number>();
+    for (const { vertex, gap } of seeds)
       if (!open.has(groups.rootOf(vertex)))
         joined.unite(
-          wound,
-          entryOf(woundOfClosed, groups.rootOf(vertex), () => wound),
+          gap,
+          entryOf(gapOfClosed, groups.rootOf(vertex), () => gap),
         );
-    const byWound = new Map<number, Set<Group>>();
-    for (const { vertex, wound } of seeds) {
+    const byGap = new Map<number, Set<Group>>();
+    for (const { vertex, gap } of seeds) {
       const group = open.get(groups.rootOf(vertex));
-      if (group) entryOf(byWound, joined.rootOf(wound), () => new Set()).add(group);
+      if (group) entryOf(byGap, joined.rootOf(gap), () => new Set()).add(group);
     }
-    const smaller = [...byWound.values()].flatMap((own) =>
+    const smaller = [...byGap.values()].flatMap((own) =>
       [...own].sort((a, b) => a.vertices.length - b.vertices.length).slice(0, Math.min(most, own.size - 1)),
     );
     return [...new Set(smaller)];
@@ -113,13 +117,13 @@ export class Wounds {
    * that. The cells are as large as the groups are, so those double in length.
    */
   private async fetchAround(growing: readonly Group[], next: Int32Array): Promise<number[]> {
-    const { survey, chunks, transaction } = this;
+    const { graph, chunks, transaction } = this;
     const { rank, sortAxes } = chunks.runOrder;
     const boxes = growing.map(({ vertices }) =>
-      boxAround(coordinatesOf(survey.rowsOf(Int32Array.from(vertices)), rank)),
+      boxAround(coordinatesOf(graph.rowsOf(Int32Array.from(vertices)), rank)),
     );
     const widths = sortAxes.map((axis) => medianOf(boxes, ({ low, high }) => high[axis] - low[axis]));
-    const starts = survey.rowsOf(next);
+    const starts = graph.rowsOf(next);
     const keys = upTo(9).map((i) => this.cellKey(widths, [(i % 3) - 1, Math.floor(i / 3) - 1]));
     const values = [...new Set(keys.flatMap((key) => [...asNumbers(evaluate(key, frameOf(starts))).values]))];
     const isNear = ({ low, high }: Box, { low: from, high: to }: Box): boolean =>
@@ -128,8 +132,8 @@ export class Wounds {
     const feed = feedWhere(chunks, { kind: "in", args: [keys[4]], values, type: "bool" });
     const fetched: Int32Array[] = [];
     for await (const rows of readFeed(transaction, feed, chunks.width, parts)) {
-      const vertices = survey.meet(rows);
-      fetched.push(rowsThat(vertices.length, (i) => survey.isOpen(vertices[i])).map((i) => vertices[i]));
+      const vertices = graph.meet(rows);
+      fetched.push(rowsThat(vertices.length, (i) => graph.isOpen(vertices[i])).map((i) => vertices[i]));
     }
     return [...concatRows(fetched)];
   }

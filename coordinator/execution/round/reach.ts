@@ -64,11 +64,12 @@ function sizedReach(
   };
   const [probing, searched] = [side, otherSide(side)].map(spansOn);
   const unite = (a: Spans, b: Spans): Spans => a.map((own, each) => own.map((span, i) => unionOf([span, b[each][i]])));
+  const unitedOver = (all: readonly Spans[]): Spans | undefined => (all.length > 0 ? all.reduce(unite) : undefined);
   let inAll: Spans | undefined;
   const neighbourhoods = new Map<readonly Factor[], Neighbourhood>();
   return (probe, stored) => {
-    if (!others.bounds) return undefined;
-    const spans = stored ? searched(stored) : (inAll ??= [...others.all()].map(searched).reduce(unite));
+    const spans = stored ? searched(stored) : (inAll ??= unitedOver([...others.all()].map(searched)));
+    if (!spans) return undefined;
     const factors = sizing.factorsFor(side, probing(probe), spans);
     return factors && entryOf(neighbourhoods, factors, () => new Neighbourhood(factors));
   };

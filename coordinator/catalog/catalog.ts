@@ -18,6 +18,7 @@ import {
   keepersOf,
   lostIn,
   type NodeState,
+  type PlainView,
   type Policy,
   type Rule,
   runsOf,
@@ -63,6 +64,8 @@ export class Catalog {
   readonly arrays = new Map<number, ArrayEntry>();
   /** Each view comes after the views that it reads. */
   readonly views = new Map<number, ViewDefinition>();
+  /** By folded name. */
+  readonly plainViews = new Map<string, PlainView>();
   readonly aggregations = new Map<number, AggregationEntry>();
   /** Replaced, never changed in place, so that frozen copies can share it. */
   indexes: readonly IndexDefinition[] = [];
@@ -80,7 +83,12 @@ export class Catalog {
     const { version, stamp, cluster, nodes, settings, indexes, policies, arrays, views, aggregations } = this;
     for (const { chunks } of [...arrays.values(), ...aggregations.values()]) this.shared.add(chunks);
     for (const { history } of arrays.values()) this.shared.add(history);
-    const maps = { arrays: new Map(arrays), views: new Map(views), aggregations: new Map(aggregations) };
+    const maps = {
+      arrays: new Map(arrays),
+      views: new Map(views),
+      plainViews: new Map(this.plainViews),
+      aggregations: new Map(aggregations),
+    };
     return Object.assign(new Catalog(), {
       version,
       stamp,
@@ -121,7 +129,11 @@ export class Catalog {
 
   /** The message for a name that `find` does not know. */
   absenceOf(name: string): string {
-    const names = [...this.arrays.values(), ...this.namedViews].flatMap((entry) => entry.name ?? []);
+    if (this.plainViews.has(foldName(name)))
+      return `${name} is a plain view, which stores no rows; this needs an array, or a view made by CREATE MATERIALIZED VIEW`;
+    const names = [...this.arrays.values(), ...this.namedViews, ...this.plainViews.values()].flatMap(
+      (entry) => entry.name ?? [],
+    );
     return `there is no array or view named ${name}${suggestion(name, names)}`;
   }
 
@@ -154,6 +166,14 @@ export class Catalog {
   viewsOn(id: number, among = this.namedViews): ViewDefinition[] {
     const reached = new Set([id]);
     return among.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));
+  }
+
+  /** Some names, folded, and all that the plain views among them read, even through others. */
+  namesUnder(names: readonly string[]): Set<string> {
+    const reached = new Set(names.map(foldName));
+    for (const name of reached)
+      for (const read of this.plainViews.get(name)?.reads ?? []) reached.add(foldName(read.name));
+    return reached;
   }
 
   get rules(): [id: number, rule: Rule][] {
@@ -208,6 +228,7 @@ export class Catalog {
       for (const part of parts(idsAndPlacesOf(entry))) yield commit(part);
     }
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
+    for (const view of this.plainViews.values()) yield commit([{ kind: "plainView", name: view.name, view }]);
     for (const index of this.indexes) yield commit([{ kind: "index", index }]);
     if (this.automaticIndexes.length > 0) yield commit([{ kind: "automaticIndexes", indexes: this.automaticIndexes }]);
     for (const [id, policy] of this.policies) yield commit([{ kind: "policy", id, policy }]);
@@ -244,6 +265,14 @@ export class Catalog {
         });
       case "view":
         return this.views.set(change.view.id, change.view);
+      case "plainView":
+        return change.view
+          ? this.plainViews.set(foldName(change.name), change.view)
+          : this.plainViews.delete(foldName(change.name));
+      case "rename": {
+        const [{ id, name }, view] = [change, this.views.get(change.id)];
+        return view ? this.views.set(id, { ...view, name }) : this.arrays.set(id, { ...this.array(id), name });
+      }
       case "aggregation":
         return this.aggregations.set(change.id, { id: change.id, chunks: new Map(), lost: new Set() });
       case "column":

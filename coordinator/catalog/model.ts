@@ -86,6 +86,16 @@ export interface ViewDefinition {
   readonly upgrade?: "check" | "build";
 }
 
+/** A query with a name, which stores no rows. It finds what it reads by name, each time that it is read. */
+export interface PlainView {
+  readonly name: string;
+  readonly sql: string;
+  /** The names that its `CREATE` gives to its first columns. */
+  readonly columns?: readonly string[];
+  /** What its SQL names, as in a `Read`. */
+  readonly reads: readonly { readonly name: string; readonly attributes?: number }[];
+}
+
 /** An index that a user made. Only this is stored of it, as all else follows from the rows. */
 export interface IndexDefinition {
   readonly id: number;
@@ -206,6 +216,9 @@ export type Change =
   | { readonly kind: "array"; readonly array: ArrayDefinition; readonly replaces?: number }
   | { readonly kind: "schema"; readonly array: number; readonly schema: ArraySchema }
   | { readonly kind: "view"; readonly view: ViewDefinition }
+  /** A null `view` drops it. */
+  | { readonly kind: "plainView"; readonly name: string; readonly view: PlainView | null }
+  | { readonly kind: "rename"; readonly id: number; readonly name: string }
   | { readonly kind: "index"; readonly index: IndexDefinition }
   /** Replaces the whole list. */
   | { readonly kind: "automaticIndexes"; readonly indexes: readonly AutomaticIndex[] }

@@ -81,7 +81,11 @@ export class Job {
 
   scan(node: number, request: ScanRequest): Promise<ScanReply> {
     const { source, end } = request;
-    if (source.kind === "array" && end.kind !== "aggregation" && source.chunks.every(({ home }) => home === node))
+    if (
+      source.kind === "array" &&
+      (end.kind === "rows" || end.kind === "groups") &&
+      source.chunks.every(({ home }) => home === node)
+    )
       this.containedCalls++;
     return this.call(node, "scan", request);
   }

@@ -20,6 +20,7 @@ export { chunksNear, linksOf } from "./round/probe-rows.ts";
 export { Round } from "./round/round.ts";
 export { mergeAggregations, runAndMerge, runRound } from "./round/run-round.ts";
 export { heldSlicesOf, rowsInStep, slicesOf } from "./round/slices.ts";
+export { dealFeed } from "./scan/deal.ts";
 export { isInPartition } from "./scan/partitions.ts";
 export {
   aggregationPartsOf,

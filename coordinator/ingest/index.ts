@@ -1,9 +1,10 @@
 /**
- * All the ways in which rows come in: a batch (`Loader`, `Attempt`), a restore, a change of a column's type, and
+ * All the ways in which rows come in: a batch (`Loader`, `Attempt`), a restore, a change of columns, and
  * the upgrade of an older folder.
  */
 
 export { alterColumn } from "./alter/alter-column.ts";
+export { dropColumn, renameColumn } from "./alter/columns.ts";
 export { dump } from "./backup/dump.ts";
 export { restore } from "./backup/restore.ts";
 export { Attempt } from "./batch/batch.ts";
@@ -14,5 +15,6 @@ export type { BatchOptions } from "./batch/upload.ts";
 export { Assignments } from "./convert/assignments.ts";
 export { type Blocks, Ingest } from "./convert/ingest.ts";
 export { deletionOf, type Slice } from "./convert/slice.ts";
+export { createFilledTable } from "./create-table-as.ts";
 export { finishUpgrade } from "./upgrade/finish.ts";
 export { upgradeInMemory, upgradeOf } from "./upgrade/restate.ts";

@@ -1,6 +1,6 @@
 import { roundMs } from "../../shared/base/runtime/clock.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import type { Binding, Plan, Statement } from "../sql/index.ts";
+import { type Binding, type ParsedStatement, type Plan, readsSystemTable } from "../sql/index.ts";
 import { type Answer, cancellableReader, type Database, type OpenRequest, type Reader } from "../storage/index.ts";
 import { Execution } from "./execute.ts";
 
@@ -16,7 +16,12 @@ interface Answering {
 }
 
 /** The ways to answer a statement that begins now. */
-export function answering(statement: Statement, binding: Binding, database: Database, request: OpenRequest): Answering {
+export function answering(
+  statement: ParsedStatement,
+  binding: Binding,
+  database: Database,
+  request: OpenRequest,
+): Answering {
   const { clock } = database.context;
   const startMs = clock.now();
   const accountOf = (execution?: Execution): Pick<Answer, "notices" | "reading" | "stats"> => ({
@@ -55,10 +60,8 @@ export function answering(statement: Statement, binding: Binding, database: Data
  * Whether a query reads only a system table. Such a query is answered even while the cluster is not whole, which is
  * when it is wanted most.
  */
-function readsNoNode(statement: Statement): boolean {
-  if (statement.kind !== "select") return false;
-  const { from, joins = [] } = statement.select;
-  return joins.length === 0 && from?.kind === "named" && from.schema !== undefined;
+function readsNoNode(statement: ParsedStatement): boolean {
+  return statement.kind === "select" && statement.sources.length === 1 && readsSystemTable(statement);
 }
 
 /** An execution for a client's statement, whose reads are recorded for the tuning to learn from. */

@@ -1,6 +1,14 @@
 import type { Table } from "../../shared/data/columns/table.ts";
-import { readFeed } from "../execution/index.ts";
-import { compileView, type Feed, isAggregation, Lowering, type Plan, type Stage } from "../sql/index.ts";
+import { dealFeed, readFeed } from "../execution/index.ts";
+import {
+  compileView,
+  type Feed,
+  isAggregation,
+  Lowering,
+  type Plan,
+  type Stage,
+  withTunedWindows,
+} from "../sql/index.ts";
 import type { Reader, Transaction } from "../storage/index.ts";
 import { beginStage, buildFrom, buildPast } from "../views/index.ts";
 import { buildFromView } from "./from-views/build-from-view.ts";
@@ -37,14 +45,13 @@ export class Execution {
 
   /** One query, from its bound plan to its rows. The work is done only as those are read. */
   async *rows(plan: Plan): AsyncGenerator<Table> {
-    const narrowed = await this.probeSmallInputs(plan);
-    const feeds = this.lowering.lower(narrowed);
-    await this.buildStages();
-    const cheapest = await this.chooser.bestFeeds(feeds);
-    for (const feed of cheapest) yield* readFeed(this.transaction, feed, plan.fields.length);
+    yield* this.read(await this.feedsOf(plan), plan.fields.length);
   }
 
-  /** The steps of `rows` that follow lowering, for `EXPLAIN ANALYZE` and for the small inputs of a join. */
+  async feedsOf(plan: Plan): Promise<Feed[]> {
+    return this.lowering.lower(await this.probeSmallInputs(withTunedWindows(plan)));
+  }
+
   async *read(feeds: readonly Feed[], width: number): AsyncGenerator<Table> {
     await this.buildStages();
     for (const feed of await this.chooser.bestFeeds(feeds)) yield* readFeed(this.transaction, feed, width);
@@ -54,7 +61,7 @@ export class Execution {
    * Reads the small inputs of the plan's equi-joins, and has their keys narrow the other inputs. Only a client's
    * statement does so, and only if no view keeps any of the plan's stages, which probing would pass by.
    */
-  async probeSmallInputs(plan: Plan): Promise<Plan> {
+  private async probeSmallInputs(plan: Plan): Promise<Plan> {
     if (!this.transaction.isForClient || !hasEquiJoin(plan)) return plan;
     const trial = this.newLowering();
     if (this.kept.size > 0) trial.lower(plan);
@@ -77,6 +84,10 @@ export class Execution {
   private async build(stage: Stage): Promise<void> {
     const { transaction, chooser } = this;
     if (stage.kind === "past") return buildPast(transaction, stage.id, stage.array, stage.version);
+    if (stage.kind === "partitioned") {
+      for (const feed of await chooser.feedsFor(stage)) await dealFeed(transaction, stage, feed);
+      return;
+    }
     const shortcut = await chooser.shortcutFor(stage);
     if (shortcut && isAggregation(stage)) {
       chooser.helping.add(shortcut.kept);

@@ -14,7 +14,7 @@ export async function explainQuery(plan: Plan, execution: Execution, analyze: bo
   const { lowering, chooser, transaction } = execution;
   const { clock } = transaction.context;
   const { profile } = transaction;
-  const feeds = lowering.lower(await execution.probeSmallInputs(plan));
+  const feeds = await execution.feedsOf(plan);
   const stages = [...lowering.reused, ...lowering.stages];
   await chooser.estimate(lowering, feeds);
   const accesses = new Map(await accessesOf(transaction, [...lowering.stages.flatMap(feedsOf), ...feeds]));
@@ -52,7 +52,10 @@ async function accessesOf(
   const found: [Feed, Access][] = [];
   for (const feed of feeds) {
     const { source, steps } = feed;
-    if ("feeds" in source) found.push(...(await accessesOf(transaction, source.feeds, endOf(source))));
+    if ("feeds" in source)
+      found.push(
+        ...(await accessesOf(transaction, source.feeds, source.kind === "repeated" ? undefined : endOf(source))),
+      );
     if (
       (source.kind === "array" && arrays.has(source.array)) ||
       (source.kind === "aggregation" && aggregations.has(source.aggregation.id))
@@ -66,7 +69,7 @@ async function accessesOf(
 
 function lineOfStep(step: Step): string {
   if (step.kind === "match") return `, then match ${probesOf(step).distinct.size} keys that are sent to it`;
-  return step.kind === "filter" ? ", then filter" : "";
+  return step.kind === "project" ? "" : `, then ${step.kind}`;
 }
 
 function linesOfChoice(choice: Choice | undefined): string[] {
@@ -115,6 +118,12 @@ class Outline {
       return `store the rows by (${stage.schema.dimensions.map(({ name }) => name).join(", ")})${clusters}`;
     }
     if (stage.kind === "grouped") return "aggregate by the hash of the keys";
+    if (stage.kind === "partitioned") {
+      const { partitioning } = stage;
+      if (partitioning.kind === "groups") return "aggregate on the nodes, by partition";
+      const kept = partitioning.firsts === undefined ? "" : `, keeping the first ${partitioning.firsts} of each`;
+      return `compute windows on the nodes, by partition${kept}`;
+    }
     const { nearest, side, outer } = stage.spec;
     const what = nearest ? `keep the nearest ${nearest.count}` : "aggregate";
     return `${what} beside each row of ${this.nameOf(stage.arrays[side])}${outer ? ", matched or not" : ""}`;
@@ -130,6 +139,10 @@ class Outline {
       }
       case "pairs":
         return `join ${source.join.arrays.map((id) => this.nameOf(id)).join(" with ")} by ${showShapes(source.join.spec)}`;
+      case "partitions":
+        return `read ${this.nameOf(source.stage)}`;
+      case "repeated":
+        return "repeat rows on the coordinator";
       case "table":
         return `a table of ${source.table.length} rows`;
       case "merged":

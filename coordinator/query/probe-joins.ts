@@ -7,7 +7,15 @@
  */
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
-import { allOf, call, columnAt, columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
+import {
+  allOf,
+  columnAt,
+  columnsIn,
+  type Expression,
+  isNullOf,
+  not,
+  TRUE,
+} from "../../shared/compute/expressions/expression.ts";
 import { expressionsOf } from "../../shared/compute/plan/aggregation-spec.ts";
 import { type Match, probesOf } from "../../shared/compute/plan/match.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
@@ -18,13 +26,18 @@ import {
   beyondKeys,
   equalityOf,
   filtered,
+  inputsOf,
   isOnNodes,
   type Needed,
   neededBy,
+  neededByWindow,
   type Plan,
   type PlanOf,
+  plansWithin,
   projected,
   sizesIn,
+  unnamed,
+  withInputs,
 } from "../sql/index.ts";
 import type { Transaction } from "../storage/index.ts";
 
@@ -37,8 +50,7 @@ const MOST_FAN_OUT = 8;
 const GUESSED_SHARE = 0.1;
 
 export function hasEquiJoin(plan: Plan): boolean {
-  if (plan.kind === "join") return plan.equalities !== undefined || plan.inputs.some(hasEquiJoin);
-  return "input" in plan && hasEquiJoin(plan.input);
+  return plansWithin(plan).some((each) => each.kind === "join" && each.equalities !== undefined);
 }
 
 export class Prober {
@@ -50,55 +62,64 @@ export class Prober {
   /** A plan with the same rows in its `needed` columns, whose equi-joins probe where they can. */
   async withProbes(plan: Plan, needed: Needed = new Set(upTo(plan.fields.length))): Promise<Plan> {
     if (!hasEquiJoin(plan) || plan.kind === "cluster") return plan;
-    if ("input" in plan) return { ...plan, input: await this.withProbes(plan.input, neededOfInput(plan, needed)) };
-    if (plan.kind !== "join") return plan;
-    const left = await this.withProbes(plan.inputs[0], neededOfSide(plan, 0, needed));
-    const right = await this.withProbes(plan.inputs[1], neededOfSide(plan, 1, needed));
-    const join = { ...plan, inputs: [left, right] } as const;
-    return join.equalities ? this.probe(join, needed) : join;
+    const inputs: Plan[] = [];
+    for (const [i, input] of inputsOf(plan).entries())
+      inputs.push(await this.withProbes(input, neededOfInput(plan, i, needed)));
+    const own = withInputs(plan, inputs);
+    if (own.kind !== "join" || !own.equalities) return own;
+
+    const sizes = own.inputs.map((input) => this.guessRows(input));
+    const [smaller, larger]: Side[] = sizes[0] <= sizes[1] ? [0, 1] : [1, 0];
+    const first = sizes[smaller] < Infinity ? await this.probe(own, smaller, needed) : undefined;
+    return first ?? (sizes[larger] <= MOST_PROBES ? await this.probe(own, larger, needed) : undefined) ?? own;
   }
 
-  private async probe(join: PlanOf<"join">, needed: Needed): Promise<Plan> {
+  /** Undefined if the rows of that side cannot serve as probes. */
+  private async probe(join: PlanOf<"join">, side: Side, needed: Needed): Promise<Plan | undefined> {
     const { inputs, keeps, equalities = [] } = join;
-    const sizes = inputs.map((input) => this.guessRows(input));
-    const side = sizes[0] <= sizes[1] ? 0 : 1;
-    // Only the right input of an outer join can do without the rows that match nothing.
-    if (sizes[side] === Infinity || (keeps !== "matches" && side === 1)) return join;
+    const rest = beyondKeys(join);
+    // A left row of an outer join finds out by itself that it has no match, if the keys alone decide that.
+    const isOuter = keeps !== "matches" && side === 1;
+    if ((keeps !== "matches" && equalities.length === 0) || (isOuter && rest)) return undefined;
+    const canMatch = keeps === "matches" || isOuter;
 
     const offset = inputs[0].fields.length;
     const mapped = equalities.map((part) => must(equalityOf(part, { offset }), "a join's keys"));
     const [ownKeys, keys] = [side, 1 - side].map((each) => mapped.map((pair) => pair[each]));
-    const read = neededBy([beyondKeys(join)], needed);
-    const { fields } = inputs[side];
-    const columns = upTo(fields.length).filter((column) => keeps === "matches" && read.has(column + side * offset));
-    const probes = await this.read(inputs[side], ownKeys, columns);
-    if (!probes) return join;
+    const read = neededBy([rest], needed);
+    const columns = upTo(inputs[side].fields.length).filter((column) => canMatch && read.has(column + side * offset));
+    const probes = await this.read(inputs[side], ownKeys, columns, isOuter);
+    if (!probes) return undefined;
 
-    const match: Match = { kind: "match", keys, probes: encodeTable(probes) };
+    const match: Match = { kind: "match", keys, probes: encodeTable(probes), isOuter };
     const sought = inputs[1 - side];
-    if (keeps === "matches" && probesOf(match).mostAlike * fanOutOf(sought) <= MOST_FAN_OUT)
+    if (canMatch && probesOf(match).mostAlike * fanOutOf(sought) <= MOST_FAN_OUT)
       return { ...join, probing: { side, match, columns } };
     // The general way reads the probes again, and a limit may then keep other rows.
-    if (hasLimit(inputs[side])) return join;
+    if (isOuter || keys.length === 0 || hasLimit(inputs[side])) return undefined;
     // Falls back on the general way, but with only those rows of the other input that have one of the keys.
     const reduced = filtered(sought, allOf(probesOf(match).conditionsOn(keys)));
     return { ...join, inputs: side === 0 ? [inputs[0], reduced] : [reduced, inputs[1]] };
   }
 
   /** The keys and some columns of the rows that can match. Undefined if those are too many. */
-  private async read(input: Plan, keys: readonly Expression[], columns: readonly number[]): Promise<Table | undefined> {
+  private async read(
+    input: Plan,
+    keys: readonly Expression[],
+    columns: readonly number[],
+    isOuter: boolean,
+  ): Promise<Table | undefined> {
     const outputs = [...keys, ...columns.map((column) => columnAt(column, input.fields[column].type))];
-    const condition = must(allOf(keys.map((key) => call("NOT", [call("IS NULL", [key], "bool")], "bool"))), "a key");
+    const condition = allOf(keys.map((key) => not(isNullOf(key)))) ?? TRUE;
     const known: Plan = { kind: "step", input, step: { kind: "filter", condition }, fields: input.fields };
-    const named = outputs.map((expression) => ({ name: "", expression }));
-    const types = outputs.map(({ type }) => type);
-    const tables = [tableOfRows(types, [])];
+    const tables: Table[] = [];
     let [rows, bytes] = [0, 0];
-    for await (const table of this.rowsOf(projected(known, named))) {
+    for await (const table of this.rowsOf(projected(known, unnamed(outputs)))) {
       tables.push(table);
       if ((rows += table.length) > MOST_PROBES || (bytes += bytesOf(table)) > MOST_PROBE_BYTES) return undefined;
     }
-    return concatTables(tables);
+    const types = outputs.map(({ type }) => type);
+    return concatTables([...tables, tableOfRows(types, isOuter ? [types.map(() => null)] : [])]);
   }
 
   /** Infinite for a join that does not probe, which is too dear to be run on trial. */
@@ -115,23 +136,46 @@ export class Prober {
       }
       case "sort":
         return Math.min(plan.limit, this.guessRows(plan.input));
-      case "join":
-        return plan.probing ? probesOf(plan.probing.match).distinct.size / GUESSED_SHARE : Infinity;
+      case "union":
+        return sumOf(plan.inputs, (input) => this.guessRows(input));
+      case "aggregate":
+        return plan.keys.length === 0 ? 1 : this.guessRows(plan.input) * GUESSED_SHARE;
+      case "join": {
+        if (!plan.probing) return Infinity;
+        const { side, match } = plan.probing;
+        const keepsAll = match.isOuter || match.keys.length === 0;
+        return keepsAll ? this.guessRows(plan.inputs[1 - side]) : probesOf(match).distinct.size / GUESSED_SHARE;
+      }
       default:
-        return this.guessRows(plan.input) * (plan.kind === "step" && plan.step.kind === "project" ? 1 : GUESSED_SHARE);
+        return this.guessRows(plan.input) * (plan.kind === "step" && plan.step.kind === "filter" ? GUESSED_SHARE : 1);
     }
   }
 }
 
-function neededOfInput(plan: PlanOf<"step" | "aggregate" | "sort">, needed: Needed): Needed {
-  if (plan.kind === "sort") return new Set(upTo(plan.input.fields.length));
-  if (plan.kind === "aggregate") return neededBy(expressionsOf(plan));
-  const { step } = plan;
-  if (step.kind === "filter") return neededBy([step.condition], needed);
-  return neededBy(step.expressions.filter((_, column) => needed.has(column)));
+function neededOfInput(plan: Plan, input: number, needed: Needed): Needed {
+  switch (plan.kind) {
+    case "join":
+      return neededOfSide(plan, input, needed);
+    case "union":
+      return needed;
+    case "aggregate":
+      return neededBy(expressionsOf(plan));
+    case "window":
+      return neededBy(
+        [...plan.partition, ...plan.order.map(({ expression }) => expression)],
+        neededByWindow(plan, needed),
+      );
+    case "step": {
+      const { step } = plan;
+      if (step.kind === "filter") return neededBy([step.condition], needed);
+      return neededBy(step.expressions.filter((_, column) => needed.has(column)));
+    }
+    default:
+      return new Set(upTo(inputsOf(plan)[input].fields.length));
+  }
 }
 
-function neededOfSide({ inputs, factors, condition, nearest }: PlanOf<"join">, side: Side, needed: Needed): Needed {
+function neededOfSide({ inputs, factors, condition, nearest }: PlanOf<"join">, side: number, needed: Needed): Needed {
   const read = neededBy([condition, ...sizesIn(factors)], needed);
   const placing = factors.flatMap(({ axes }) => axes.flatMap((mapped) => columnsIn(mapped[side])));
   const isRead = (column: number): boolean =>
@@ -140,13 +184,12 @@ function neededOfSide({ inputs, factors, condition, nearest }: PlanOf<"join">, s
 }
 
 function hasLimit(plan: Plan): boolean {
-  if (plan.kind === "join") return plan.inputs.some(hasLimit);
-  return plan.kind === "sort" || ("input" in plan && hasLimit(plan.input));
+  return plansWithin(plan).some(({ kind }) => kind === "sort");
 }
 
 /** How many rows the plan's probing joins can make of one stored row. */
 function fanOutOf(plan: Plan): number {
-  if (plan.kind === "step") return fanOutOf(plan.input);
+  if (plan.kind === "step" || plan.kind === "union") return Math.max(...inputsOf(plan).map(fanOutOf));
   if (plan.kind !== "join" || !plan.probing) return 1;
   const { match, side } = plan.probing;
   return probesOf(match).mostAlike * fanOutOf(plan.inputs[1 - side]);

@@ -10,13 +10,12 @@ import { type BatchOptions, type Blocks, Loader, NO_RETRIES, upgradeOf } from ".
 import { KEY_LOOKUP, verifyView } from "../query/index.ts";
 import {
   type Parameter,
+  type ParsedStatement,
   type Plan,
   parseStatements,
   planNamed,
   readsSystemTable,
-  type Span,
   SqlText,
-  type Statement,
 } from "../sql/index.ts";
 import {
   type Answer,
@@ -142,7 +141,7 @@ export class Coordinator {
   }
 
   private async run(
-    statements: readonly (Statement & Span)[],
+    statements: readonly ParsedStatement[],
     sql: SqlText,
     parameters: readonly Parameter[],
     caller: Caller,
@@ -236,7 +235,7 @@ export class Coordinator {
     await Promise.all([this.doctor?.stop(), this.database.close()]);
   }
 
-  private parse(sql: SqlText, share: MemoryShare, caller: Caller): Promise<(Statement & Span)[]> {
+  private parse(sql: SqlText, share: MemoryShare, caller: Caller): Promise<ParsedStatement[]> {
     const { context, requests } = this.database;
     const parsing = parseStatements(sql, (tokens) =>
       share.require(TOKEN_BYTES * tokens, "the statement", "shorten it"),

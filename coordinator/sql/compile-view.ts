@@ -2,42 +2,51 @@ import { entryOf } from "../../shared/base/collections.ts";
 import { fail, must } from "../../shared/base/errors.ts";
 import { call, columnAt, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
 import { type Dimension, foldName, indexOfName } from "../../shared/data/schema.ts";
-import { isNumeric } from "../../shared/data/types.ts";
+import { isNumeric, isTime } from "../../shared/data/types.ts";
 import { type Catalog, type Read, type Relation, suggestion, type ViewDefinition } from "../catalog/index.ts";
 import { castTo } from "./bind/coerce.ts";
+import { bindQuery } from "./bind/query.ts";
 import type { Binding } from "./bind/scope.ts";
-import { bindSelect } from "./bind/select.ts";
 import { lowerView } from "./dataflow/lower-view.ts";
 import type { Doubt } from "./doubt.ts";
-import { parseSelect } from "./parse/select.ts";
-import { arrayPlan, type CompiledView, leavesOf, type Plan, projected, viewPlan } from "./plan.ts";
-import type { Select } from "./syntax.ts";
-import { SqlText } from "./text.ts";
-import { Tokens } from "./tokens.ts";
+import { parserOf } from "./parse/query.ts";
+import { arrayPlan, arrayPlanWith, type CompiledView, type Plan, projected, viewPlan } from "./plan.ts";
+import type { Query } from "./syntax.ts";
+import { type Span, SqlText } from "./text.ts";
 
 /** What a view's `SELECT` does not tell. */
 type ViewHeading = Pick<ViewDefinition, "id" | "name" | "dimensions" | "since" | "building" | "upgrade">;
 
-/** Checks that `select` can be maintained, and says how. */
-export function bindView(heading: ViewHeading, select: Select, binding: Binding, nextId: () => number): CompiledView {
+/** Checks that `query` can be maintained, and says how. */
+export function bindView(heading: ViewHeading, query: Query, binding: Binding, nextId: () => number): CompiledView {
   const { sql } = binding;
-  const rows = bindSelect(select, { ...binding, isView: true }, true);
-  const names = rows.fields.map((field) => foldName(field.name));
-  const repeated = rows.fields.find((_, i) => names.indexOf(names[i]) !== i);
-  if (repeated) sql.refuse(select, `the view would have two columns named ${repeated.name}; rename one with AS`);
-  const plan = heading.dimensions ? positioned(rows, heading.dimensions, (why) => sql.refuse(select, why)) : rows;
+  const [reads, named] = [new Map<number, Read>(), new Set<string>()];
+  const resolve = (name: string): Plan | undefined => {
+    const plan = binding.resolve?.(name);
+    if (plan?.kind === "array")
+      reads.set(plan.array.id, { id: plan.array.id, attributes: plan.array.schema.attributes.length });
+    if (plan?.kind === "view") reads.set(plan.view.definition.id, { id: plan.view.definition.id });
+    return plan;
+  };
+  const rows = bindQuery(query, { ...binding, isView: true, resolve, onRead: (name) => named.add(name) }, "positions");
+  if (reads.size === 0) sql.refuse(query, "a view must read an array or a view, so it needs a FROM that names one");
+  refuseRepeatedFields(rows, "the view", query, sql);
+  const plan = heading.dimensions ? positioned(rows, heading.dimensions, (why) => sql.refuse(query, why)) : rows;
   const { stages, output } = lowerView(plan, `the view ${heading.name}`, nextId, heading.dimensions !== undefined);
-  const reads = leavesOf(plan).flatMap((leaf): Read[] => {
-    if (leaf.kind === "array") return [{ id: leaf.array.id, attributes: leaf.array.schema.attributes.length }];
-    return leaf.kind === "view" ? [{ id: leaf.view.definition.id }] : [];
-  });
   const definition = {
     ...heading,
-    sql: sql.of(select),
-    reads: [...new Map(reads.map((read) => [read.id, read])).values()],
+    sql: sql.of(query),
+    reads: [...reads.values()],
     stages: stages.map((stage) => stage.id),
   };
-  return { definition, plan, stages, output, doubts: [] };
+  return { definition, plan, stages, output, named, doubts: [] };
+}
+
+/** `what` is to be made of `rows`, which `at` gives. */
+export function refuseRepeatedFields({ fields }: Plan, what: string, at: Span, sql: SqlText): void {
+  const names = fields.map((field) => foldName(field.name));
+  const repeated = fields.find((_, i) => names.indexOf(names[i]) !== i);
+  if (repeated) sql.refuse(at, `${what} would have two columns named ${repeated.name}; rename one with AS`);
 }
 
 /** `rows` with the declared dimensions, which each row must then fit. */
@@ -52,7 +61,7 @@ function positioned(rows: Plan, declared: readonly Dimension[], refuse: (why: st
     const value = columnAt(column, type);
     const dimension = dimensions.at(column);
     if (!dimension) return { name, expression: value };
-    if (dimension.type === "timestamp" ? type !== "timestamp" : !isNumeric(type))
+    if (dimension.type === "timestamp" ? !isTime(type) : !isNumeric(type))
       refuse(`the dimension ${name} is declared ${dimension.type}, but its column is of type ${type}`);
     return { name, expression: checked(value, dimension) };
   });
@@ -113,9 +122,8 @@ export function rebindView(
   const relations = reads.map(({ id, attributes }) => {
     const view = catalog.views.get(id);
     if (view) return { name: view.name, plan: viewPlan(successors.get(id) ?? compileView(view, catalog)) };
-    const { name = "", schema, since } = catalog.array(id);
-    const then = { ...schema, attributes: schema.attributes.slice(0, attributes) };
-    return { name, plan: arrayPlan({ id, name, since, schema: then }) };
+    const array = catalog.array(id);
+    return { name: array.name ?? "", plan: arrayPlanWith(array, attributes) };
   });
   const sql = new SqlText(text);
   const resolve = (name: string): Plan | undefined =>
@@ -124,5 +132,5 @@ export function rebindView(
   const onDoubt = (doubt: Doubt): unknown =>
     doubt.kind === "axis or equality" ? sql.refuse(doubt.at, doubt.message) : doubts.push(doubt);
   const binding = { sql, catalog, resolve, notices: new Set<string>(), onDoubt, ...observer };
-  return { ...bindView(heading, parseSelect(new Tokens(sql)), binding, nextId), doubts };
+  return { ...bindView(heading, parserOf(sql).query(), binding, nextId), doubts };
 }

@@ -25,16 +25,19 @@ export function describePlan(plan: Plan, isKeyed: boolean): Plan {
   const { dimensions, nullable, identity = [] } = traitsOf(plan);
   const shown = (bound: number | null = null, type: DataType): Value =>
     bound === null ? null : showValue(bound, type);
-  return listingOf(plan.fields, {
+  const columns = plan.fields.flatMap((field, column) =>
+    field.name === "" ? [] : { ...field, column, dimension: dimensions[column] },
+  );
+  return listingOf(columns, {
     name: ["string", ({ name }) => name],
     type: ["string", ({ type }) => type],
-    role: ["string", (_, column) => (dimensions[column] ? "dimension" : "attribute")],
-    key: ["bool", (_, column) => Number(isKeyed && identity.includes(column))],
-    nullable: ["bool", (_, column) => Number(nullable[column])],
-    low: ["string", ({ type }, column) => shown(dimensions[column]?.low, type)],
-    high: ["string", ({ type }, column) => shown(dimensions[column]?.high, type)],
-    chunk_length: ["double", (_, column) => dimensions[column]?.chunkLength ?? null],
-    ...(guessed.length > 0 && { guessed: ["bool", (_, column) => Number(guessed.includes(column))] }),
+    role: ["string", ({ dimension }) => (dimension ? "dimension" : "attribute")],
+    key: ["bool", ({ column }) => Number(isKeyed && identity.includes(column))],
+    nullable: ["bool", ({ column }) => Number(nullable[column])],
+    low: ["string", ({ type, dimension }) => shown(dimension?.low, type)],
+    high: ["string", ({ type, dimension }) => shown(dimension?.high, type)],
+    chunk_length: ["double", ({ dimension }) => dimension?.chunkLength ?? null],
+    ...(guessed.length > 0 && { guessed: ["bool", ({ column }) => Number(guessed.includes(column))] }),
   });
 }
 

@@ -2,7 +2,7 @@
  * How large a plan is once all that it shares is written out: each view wherever it is read, and each computed column
  * wherever it is used. Later steps walk it in that form, so forty short subqueries that each double would never end.
  */
-import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { entryOf, largestOf, sumOf } from "../../shared/base/collections.ts";
 import { checkLimit, type LIMITS } from "../../shared/base/limits.ts";
 import type { Expression } from "../../shared/compute/expressions/expression.ts";
 import type { Plan } from "./plan.ts";
@@ -31,6 +31,17 @@ export function checkExtent(plan: Plan): PlanExtent {
 function measure(plan: Plan): PlanExtent {
   if (plan.kind === "array" || plan.kind === "table") return { ...LEAF, columns: [] };
   if (plan.kind === "view") return checkExtent(plan.view.plan);
+  if (plan.kind === "union") {
+    const inputs = plan.inputs.map(checkExtent);
+    const columns = plan.fields.map(
+      (_, i) =>
+        largestOf(
+          inputs.map((input) => input.columns[i] ?? LEAF),
+          ({ size }) => size,
+        ) ?? LEAF,
+    );
+    return { size: sumOf(inputs, ({ size }) => size), depth: above(inputs).depth, columns };
+  }
   if (plan.kind === "join") {
     const inputs = plan.inputs.map(checkExtent);
     const columns = plan.inputs.flatMap(({ fields }, side) => fields.map((_, i) => inputs[side].columns[i] ?? LEAF));
@@ -40,9 +51,9 @@ function measure(plan: Plan): PlanExtent {
   const input = checkExtent(plan.input);
   const over = (expression: Expression): Extent => extentOver(expression, input.columns);
   const same = { ...input, depth: input.depth + 1 };
-  if (plan.kind === "sort" || plan.kind === "cluster") return same;
   if (plan.kind === "aggregate")
     return { ...same, columns: [...plan.keys.map(over), ...plan.aggregates.map(({ args }) => above(args.map(over)))] };
+  if (plan.kind !== "step") return same;
   if (plan.step.kind === "project") return { ...same, columns: plan.step.expressions.map(over) };
   over(plan.step.condition);
   return same;

@@ -6,6 +6,7 @@ import {
   shiftColumns,
 } from "../../shared/compute/expressions/expression.ts";
 import { isTotal } from "../../shared/compute/expressions/registry.ts";
+import { equalityFactors } from "./equalities.ts";
 import type { Plan, PlanOf } from "./plan.ts";
 import { traitsOf } from "./traits.ts";
 
@@ -30,11 +31,20 @@ export function filtered(input: Plan, condition: Expression | undefined): Plan {
 }
 
 /**
- * `join` with a further condition on its matches. Unless `dropsLeft`, a left row that fails it must stay, as unmatched.
+ * `join` with a further condition on its matches, which may give it the equalities that it lacks. Unless `dropsLeft`, a left row that fails it must stay, as unmatched.
  */
-export function withCondition(join: PlanOf<"join">, condition: Expression | undefined, dropsLeft: boolean): Plan {
+export function withCondition(
+  join: PlanOf<"join">,
+  condition: Expression | undefined,
+  dropsLeft: boolean,
+): PlanOf<"join"> {
   const [left, right] = join.inputs;
   const parts = conjunctsOf(condition);
+  if (join.factors.length === 0) {
+    const { others, ...matching } = equalityFactors(parts, join.inputs);
+    if (matching.factors.length > 0)
+      return withCondition({ ...join, equalities: undefined, ...matching }, allOf(others), dropsLeft);
+  }
   const onLeft = parts.filter((part) => dropsLeft && sideOf(part, left) === 0);
   const onRight = parts.filter((part) => sideOf(part, left) === 1);
   const moved = new Set([...onLeft, ...onRight]);

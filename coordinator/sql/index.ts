@@ -5,6 +5,7 @@
 
 export {
   alteredArray,
+  alteredColumn,
   bindArraySchema,
   bindChunkLength,
   bindDimensions,
@@ -12,32 +13,50 @@ export {
   refuseReserved,
 } from "./bind/array-schema.ts";
 export { Assignment, aboutAssignment, type Typing } from "./bind/assignment.ts";
+export { bindInsertedRows, bindRevision, bindUpsert, type Pass, type Target, targetOf } from "./bind/changes.ts";
 export { constantOf } from "./bind/coerce.ts";
-export { equalityOf } from "./bind/equality-join.ts";
+export { renamed } from "./bind/from.ts";
+export { bindQuery, planOfPlainView } from "./bind/query.ts";
 export { type Binding, type Parameter, Scope } from "./bind/scope.ts";
-export { bindSelect, nameOfComputed } from "./bind/select.ts";
+export { nameOfComputed } from "./bind/select.ts";
 export { bindConstant, bindCount, TermBinder } from "./bind/terms.ts";
-export { bindView, checkBuilt, compileView, planNamed, planOf, rebindView } from "./compile-view.ts";
+export {
+  bindView,
+  checkBuilt,
+  compileView,
+  planNamed,
+  planOf,
+  rebindView,
+  refuseRepeatedFields,
+} from "./compile-view.ts";
 export { sizesIn } from "./dataflow/join-spec.ts";
 export { beyondKeys } from "./dataflow/lower-probing.ts";
+export { neededByWindow } from "./dataflow/lower-window.ts";
 export { type Needed, neededBy } from "./dataflow/lowerer.ts";
 export { Lowering } from "./dataflow/lowering.ts";
 export { namingOf, namingOfArray } from "./dataflow/naming.ts";
 export { type Level, schedule } from "./dataflow/schedule.ts";
+export { bodyOf, checkPlainViews, dependentsOf, viewThatDiffers, withSchema } from "./dependents.ts";
 export { describePlan, listing, listingOf, type SystemTables } from "./describe.ts";
 export type { Doubt } from "./doubt.ts";
+export { equalityOf } from "./equalities.ts";
 export { filtered } from "./filters.ts";
-export { parseSelect } from "./parse/select.ts";
-export { parseStatements, valueRows } from "./parse/statements.ts";
+export { parserOf, valueRows } from "./parse/query.ts";
+export { parseStatements } from "./parse/statements.ts";
 export { parseTerm } from "./parse/terms.ts";
 export {
   aggregated,
   arrayPlan,
   type CompiledView,
+  inputsOf,
+  namedColumnsOf,
   type Plan,
   type PlanOf,
+  plansWithin,
   projected,
+  unnamed,
   viewPlan,
+  withInputs,
   withoutViews,
 } from "./plan.ts";
 export { sqlNameOf } from "./sql-name.ts";
@@ -72,17 +91,20 @@ export {
   type DropIndex,
   type Insert,
   namesIn,
+  type ParsedStatement,
   type PolicyStatement,
+  type Query,
   type Rechunk,
+  type Revision,
   readsSystemTable,
   type Select,
   type SetLayout,
   type Statement,
   type StatementOf,
-  selectsWithin,
   subtermsOf,
   type Term,
   type Values,
 } from "./syntax.ts";
 export { type Span, SqlText } from "./text.ts";
 export { type Name, type Token, Tokens } from "./tokens.ts";
+export { withTunedWindows } from "./tune-windows.ts";

@@ -22,6 +22,8 @@ import {
   type Grouping,
 } from "../../shared/compute/plan/aggregation-spec.ts";
 import { type JoinSpec, restrictJoin } from "../../shared/compute/plan/join-spec.ts";
+import type { Partitioning } from "../../shared/compute/plan/partitioning.ts";
+import type { Repeat } from "../../shared/compute/plan/repeat.ts";
 import { expressionsIn, inlined, type Step } from "../../shared/compute/plan/steps.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
 import type { SortKey } from "../../shared/data/columns/order.ts";
@@ -39,11 +41,13 @@ export interface Join {
 export type NodeSource =
   | { readonly kind: "array"; readonly array: number; readonly runOrder: RunOrder }
   | { readonly kind: "aggregation"; readonly aggregation: Aggregation }
-  | { readonly kind: "pairs"; readonly join: Join };
+  | { readonly kind: "pairs"; readonly join: Join }
+  | { readonly kind: "partitions"; readonly stage: number; readonly partitioning: Partitioning };
 
-/** Rows that the coordinator has, or puts together. Only queries have these. */
+/** Rows that the coordinator has, or puts together. A view has only tables, each as the feed of a materialisation. */
 type LocalSource =
   | { readonly kind: "table"; readonly table: Table }
+  | { readonly kind: "repeated"; readonly feeds: readonly Feed[]; readonly repeat: Repeat }
   | ({ readonly kind: "merged"; readonly feeds: readonly Feed[] } & Grouping)
   | {
       readonly kind: "sorted";
@@ -81,6 +85,13 @@ export type StageBody =
     }
   | { readonly kind: "anchored"; readonly spec: AnchoredSpec; readonly arrays: Join["arrays"] }
   | { readonly kind: "grouped"; readonly spec: GroupedSpec; readonly feeds: readonly Feed[] }
+  /** Rows that are dealt to the nodes by their keys. Only queries have these. */
+  | {
+      readonly kind: "partitioned";
+      readonly partitioning: Partitioning;
+      readonly width: number;
+      readonly feeds: readonly Feed[];
+    }
   /** An array as it was at an earlier version. Only queries have these. */
   | { readonly kind: "past"; readonly array: number; readonly version: number };
 
@@ -106,7 +117,7 @@ export function isAggregation(stage: Stage): stage is Aggregation {
 }
 
 export function isOnNodes(feed: Feed): feed is Feed<NodeSource> {
-  return ["array", "aggregation", "pairs"].includes(feed.source.kind);
+  return ["array", "aggregation", "pairs", "partitions"].includes(feed.source.kind);
 }
 
 export function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
@@ -146,7 +157,7 @@ export function joinsIn(stage: Stage): Join[] {
 export function leadingArray(source: NodeSource): number | undefined {
   if (source.kind === "array") return source.array;
   if (source.kind === "pairs") return source.join.arrays[source.join.lead];
-  return anchorOf(source.aggregation);
+  return source.kind === "aggregation" ? anchorOf(source.aggregation) : undefined;
 }
 
 /** The array whose rows the aggregation's states follow, if it has one. */

@@ -1,6 +1,7 @@
 /** Statements as they were written. Nothing here is checked against the catalog yet. */
 import type { Layout } from "../../shared/compute/layouts/layout.ts";
 import type { Quantity, ShapeArgument } from "../../shared/compute/shapes/shape.ts";
+import type { FrameSpec } from "../../shared/compute/windows/frames.ts";
 import type { DataType } from "../../shared/data/types.ts";
 import type { Span } from "./text.ts";
 import type { Name } from "./tokens.ts";
@@ -17,10 +18,18 @@ export type Term = Span &
         readonly kind: "call";
         readonly name: string;
         readonly args: readonly Term[];
-        /** Only an aggregate takes `distinct` and `filter`. */
+        /** Only an aggregate takes `distinct`, `orderBy` and `filter`. */
         readonly distinct?: boolean;
+        readonly orderBy?: readonly OrderItem[];
         readonly filter?: Term;
+        readonly over?: WindowTerm;
       }
+    /** `(a, b)`, which only a comparison can take. */
+    | { readonly kind: "row"; readonly args: readonly Term[] }
+    | { readonly kind: "value of"; readonly query: Query }
+    | { readonly kind: "exists"; readonly query: Query }
+    /** `args operator ANY (query)`. `IN` and `ALL` are written in terms of this. */
+    | { readonly kind: "any"; readonly args: readonly Term[]; readonly operator: string; readonly query: Query }
     | { readonly kind: "and" | "or"; readonly args: readonly Term[] }
     | {
         readonly kind: "case";
@@ -63,17 +72,50 @@ export interface ShapeTerm extends Span {
   readonly over?: readonly Name[];
 }
 
-export type Source = { readonly alias?: Name } & (
-  | { readonly kind: "named"; readonly schema?: Name; readonly name: Name; readonly version?: Term }
-  | { readonly kind: "subquery"; readonly select: Select }
-  /** What `DESCRIBE` says of a table under `sys.`. */
-  | { readonly kind: "description"; readonly schema: Name; readonly name: Name }
-);
+/** One end of a window's frame: the current row, or so far before it (−1) or after it (1). */
+export interface FrameEdge extends Span {
+  readonly sign: -1 | 0 | 1;
+  /** Absent for `UNBOUNDED`. */
+  readonly offset?: Term;
+}
+
+export interface WindowTerm extends Span {
+  /** The named window that it adds to. */
+  readonly base?: Name;
+  readonly partitionBy?: readonly Term[];
+  readonly orderBy?: readonly OrderItem[];
+  readonly frame?: { readonly unit: FrameSpec["unit"]; readonly start: FrameEdge; readonly end: FrameEdge };
+}
+
+export type Source = Span & {
+  readonly alias?: Name;
+  /** New names for its first columns. */
+  readonly columns?: readonly Name[];
+} & (
+    | { readonly kind: "named"; readonly schema?: Name; readonly name: Name; readonly version?: Term }
+    /** One that `isImplied` was not written in a `FROM`, and so gains no grouping columns. */
+    | { readonly kind: "subquery"; readonly query: Query; readonly isImplied?: boolean }
+    | { readonly kind: "series"; readonly args: readonly Term[] }
+    /** Joins in parentheses. */
+    | { readonly kind: "chain"; readonly chain: Chain }
+    /** What `DESCRIBE` says of a table under `sys.`. */
+    | { readonly kind: "description"; readonly schema: Name; readonly name: Name }
+  );
+
+export type SourceOf<Kind extends Source["kind"]> = Source & { readonly kind: Kind };
+
+/** A source, and those that are joined to it. */
+export interface Chain {
+  readonly first: Source;
+  readonly joins: readonly Join[];
+}
 
 export interface Join extends Span {
+  readonly type: "INNER" | "LEFT" | "RIGHT" | "FULL";
   readonly source: Source;
+  /** `TRUE` if none was written. */
   readonly on: Term;
-  readonly outer: boolean;
+  readonly using?: readonly Name[] | "natural";
   /** Absent in a plain join. */
   readonly shapes?: readonly ShapeTerm[];
   readonly nearest?: { readonly count: Term; readonly by?: Term };
@@ -89,17 +131,53 @@ export interface OrderItem {
   readonly nullsFirst: boolean;
 }
 
-export interface Select extends Span {
-  readonly distinct?: boolean;
-  readonly items: readonly SelectItem[];
-  readonly from?: Source;
-  readonly joins?: readonly Join[];
-  readonly where?: Term;
-  readonly groupBy?: readonly Term[];
-  readonly having?: Term;
+export interface Ordering {
   readonly orderBy?: readonly OrderItem[];
   readonly limit?: Term;
   readonly offset?: Term;
+}
+
+export interface Select extends Span, Ordering {
+  readonly kind: "select";
+  readonly distinct?: boolean;
+  readonly distinctOn?: readonly Term[];
+  readonly items: readonly SelectItem[];
+  /** What commas part. */
+  readonly from: readonly Chain[];
+  readonly where?: Term;
+  readonly groupBy?: readonly Term[];
+  readonly having?: Term;
+  readonly windows?: readonly { readonly name: Name; readonly window: WindowTerm }[];
+  readonly qualify?: Term;
+}
+
+export interface SetOperation extends Span {
+  readonly kind: "UNION" | "INTERSECT" | "EXCEPT";
+  readonly all: boolean;
+  /** Two, or any number in a `UNION`. */
+  readonly operands: readonly Query[];
+}
+
+export interface ValueList extends Span {
+  readonly kind: "values";
+  readonly rows: readonly (readonly Term[])[];
+}
+
+export interface With extends Span {
+  readonly kind: "with";
+  readonly tables: readonly { readonly name: Name; readonly columns?: readonly Name[]; readonly query: Query }[];
+  readonly body: Query;
+}
+
+export type Query = Select | SetOperation | ValueList | With;
+
+export function selectAllFrom(source: Source): Select {
+  const { start, end } = source;
+  return { kind: "select", items: [{ kind: "star", start, end }], from: [{ first: source, joins: [] }], start, end };
+}
+
+export function callOf(name: string, args: readonly Term[], { start, end }: Span): Term {
+  return { kind: "call", name, args, start, end };
 }
 
 export interface AttributeTerm {
@@ -122,6 +200,7 @@ export interface CreateArray {
   readonly name: Name;
   readonly ifNotExists: boolean;
   readonly attributes: readonly AttributeTerm[];
+  /** None in a table. */
   readonly dimensions: readonly DimensionTerm[];
   readonly key?: readonly Name[];
   readonly duplicates: boolean;
@@ -133,22 +212,66 @@ export interface Values {
   readonly valuesAt: number;
 }
 
-export interface Insert<Rows = Values | { readonly select: Select }> {
-  readonly kind: "insert";
+export interface ColumnAssignment {
+  readonly column: Name;
+  readonly value: Term;
+}
+
+/** The array whose rows a statement changes. */
+export interface Changing {
   readonly array: Name;
+  readonly alias?: Name;
+}
+
+export interface OnConflict extends Span {
+  readonly columns?: readonly Name[];
+  /** Absent for `DO NOTHING`. */
+  readonly assignments?: readonly ColumnAssignment[];
+  readonly where?: Term;
+}
+
+export interface Insert<Rows = Values | { readonly query: Query }> extends Changing {
+  readonly kind: "insert";
   readonly replace: boolean;
   readonly columns?: readonly Name[];
   readonly rows: Rows;
+  readonly onConflict?: OnConflict;
+  readonly tables?: With["tables"];
 }
 
-export interface CreateView {
-  readonly kind: "createView";
+/** An `UPDATE`, or a `DELETE`, which has no assignments. */
+export interface Revision extends Changing {
+  readonly kind: "update" | "delete";
+  readonly assignments: readonly ColumnAssignment[];
+  readonly from: readonly Chain[];
+  readonly where?: Term;
+  readonly tables?: With["tables"];
+}
+
+/** What makes something of a query, under a new name. */
+interface CreateFromQuery {
   readonly name: Name;
   readonly ifNotExists: boolean;
   readonly orReplace: boolean;
-  readonly dimensions?: readonly DimensionTerm[];
-  readonly select: Select;
+  readonly columns?: readonly Name[];
+  readonly query: Query;
 }
+
+export interface CreateView extends CreateFromQuery {
+  readonly kind: "createView";
+  readonly dimensions?: readonly DimensionTerm[];
+}
+
+export interface CreatePlainView extends CreateFromQuery {
+  readonly kind: "createPlainView";
+}
+
+export interface CreateTableAs extends CreateFromQuery {
+  readonly kind: "createTableAs";
+}
+
+/** What the statement calls that which it alters or drops. */
+export type Noun = "array" | "view";
 
 export interface AlterColumn {
   readonly kind: "alterColumn";
@@ -202,13 +325,17 @@ export type PolicyStatement =
   | { readonly kind: "setFreshness"; readonly name: Name; readonly target?: Name };
 
 export type Statement = Readonly<
-  | { kind: "select"; select: Select }
+  | { kind: "select"; query: Query }
   | Insert
-  | { kind: "update"; array: Name; assignments: readonly { column: Name; value: Term }[]; where?: Term }
-  | { kind: "delete"; array: Name; where?: Term }
+  | Revision
   | CreateArray
+  | CreateTableAs
   | CreateView
-  | { kind: "drop"; what: "array" | "view"; name: Name; ifExists: boolean; cascade: boolean }
+  | CreatePlainView
+  | { kind: "drop"; what: Noun; names: readonly Name[]; ifExists: boolean; cascade: boolean }
+  | { kind: "rename"; name: Name; to: Name }
+  | { kind: "renameColumn"; name: Name; column: Name; to: Name }
+  | { kind: "dropColumn"; name: Name; column: Name; ifExists: boolean }
   | { kind: "addColumn"; name: Name; ifNotExists: boolean; attribute: AttributeTerm }
   | AlterColumn
   | Rechunk
@@ -225,33 +352,22 @@ export type Statement = Readonly<
 
 export type StatementOf<Kind extends Statement["kind"]> = Extract<Statement, { kind: Kind }>;
 
-/** A `SELECT`, and those of all its subqueries. */
-export function selectsWithin(select: Select): Select[] {
-  const subqueries = sourcesOf(select).flatMap((source) => (source.kind === "subquery" ? source.select : []));
-  return [select, ...subqueries.flatMap(selectsWithin)];
-}
+/** A statement with its place, and all the sources that it names, at any depth. */
+export type ParsedStatement = Statement & Span & { readonly sources: readonly SourceOf<"named" | "description">[] };
 
-export function readsSystemTable(statement: Statement): boolean {
-  return sourcesWithin(statement).some((source) => source.kind !== "subquery" && source.schema !== undefined);
+export function readsSystemTable({ sources }: ParsedStatement): boolean {
+  return sources.some(({ schema }) => schema !== undefined);
 }
 
 /** The names of all that a statement reads, makes, changes or drops. */
-export function namesIn(statement: Statement): string[] {
+export function namesIn(statement: ParsedStatement): string[] {
   const own = [
     "name" in statement && statement.name,
     "array" in statement && statement.array,
     "relation" in statement && statement.relation,
+    statement.kind === "rename" && statement.to,
+    ...(statement.kind === "drop" ? statement.names : []),
   ];
-  const read = sourcesWithin(statement).map((source) => source.kind === "named" && !source.schema && source.name);
+  const read = statement.sources.map(({ schema, name }) => !schema && name);
   return [...own, ...read].flatMap((name) => (name ? name.text : []));
-}
-
-function sourcesWithin(statement: Statement): Source[] {
-  if (statement.kind === "explain") return sourcesWithin(statement.statement);
-  const holder = statement.kind === "insert" ? statement.rows : statement;
-  return "select" in holder ? selectsWithin(holder.select).flatMap(sourcesOf) : [];
-}
-
-function sourcesOf({ from, joins = [] }: Select): Source[] {
-  return [...(from ? [from] : []), ...joins.map(({ source }) => source)];
 }

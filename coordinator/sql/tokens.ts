@@ -1,6 +1,7 @@
 import type { ErrorCode } from "../../shared/base/errors.ts";
 import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import { suggestion } from "../catalog/index.ts";
+import { LACKING_SYNTAX } from "./lacking.ts";
 import type { Span, SqlText } from "./text.ts";
 
 export interface Token extends Span {
@@ -19,7 +20,7 @@ const PATTERNS = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_]*/uy],
   ["number", /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
   ["parameter", /\$\d+/y],
-  ["symbol", /<>|<=|>=|!=|::|\|\||\/\/|<<|>>|[-+*/%&|=<>()[\],;:.]/y],
+  ["symbol", /<>|<=|>=|!=|!~|::|\|\||\/\/|<<|>>|[-+*/%&|=<>()[\],;:.^~]/y],
 ] as const;
 
 /** The tokens of a text, read as they are needed. Keywords are just words, so few need to be reserved. */
@@ -62,10 +63,7 @@ export class Tokens {
 
   /** Whether these keywords or symbols come next. */
   sees(...texts: string[]): boolean {
-    return texts.every((text, ahead) => {
-      const token = this.peek(ahead);
-      return token.kind === "symbol" ? token.text === text : token.kind === "word" && token.text.toUpperCase() === text;
-    });
+    return texts.every((text, ahead) => spells(this.peek(ahead), text));
   }
 
   accept(...texts: string[]): boolean {
@@ -79,13 +77,18 @@ export class Tokens {
     return texts.some((text) => this.sees(text));
   }
 
+  /** Whether a name comes next, or after some more tokens. */
+  seesName(skipped = 0): boolean {
+    return ["word", "quoted"].includes(this.peek(skipped).kind);
+  }
+
   expect(...texts: string[]): void {
     for (const text of texts) if (!this.accept(text)) this.unexpected(text, [text]);
   }
 
   name(what: string): Name {
     const token = this.peek();
-    if (token.kind !== "word" && token.kind !== "quoted") this.unexpected(what);
+    if (!this.seesName()) this.unexpected(what);
     checkLimit(token.text.length, "nameLength", "the length of a name");
     return this.next();
   }
@@ -121,16 +124,37 @@ export class Tokens {
   }
 
   unexpected(expected: string, keywords: readonly string[] = []): never {
+    this.refuseLacking();
     const token = this.peek();
     const found = token.kind === "end" ? "the statement ends" : `found ${this.sql.of(token).slice(0, 40)}`;
-    const hint = token.kind === "word" ? suggestion(token.text, keywords) : "";
+    const isMisplaced = keywords.some((keyword) => spells(token, keyword));
+    const hint = isMisplaced
+      ? ", which belongs earlier"
+      : token.kind === "word"
+        ? suggestion(token.text, keywords)
+        : "";
     return this.refuse(`expected ${expected}, but ${found}${hint}`);
+  }
+
+  /** Fails if SQL that arrayview lacks comes next. Its first word may have been taken already, for a name. */
+  refuseLacking(): void {
+    for (const [name, advice] of LACKING_SYNTAX) {
+      const words = name.split(" ");
+      const hasBegun = spells(this.last, words[0]) && this.sees(...words.slice(1));
+      if (hasBegun || this.sees(...words))
+        this.sql.refuse(hasBegun ? this.last : this.peek(), `there is no ${name.replace("[", "[…]")}; ${advice}`);
+    }
   }
 
   /** Fails with `message`, and points at the next token. */
   refuse(message: string, code?: ErrorCode): never {
     return this.sql.refuse(this.peek(), message, code);
   }
+}
+
+/** Whether the token is this keyword or symbol. */
+export function spells({ kind, text }: Token, wanted: string): boolean {
+  return kind === "symbol" ? text === wanted : kind === "word" && text.toUpperCase() === wanted;
 }
 
 function tokenAfter(sql: SqlText, from: number): Token {

@@ -32,6 +32,18 @@ function derive(plan: Plan): Traits {
       return traitsOf(plan.view.plan);
     case "table":
       return { dimensions: plan.fields.map(() => undefined), nullable: plan.fields.map(() => true) };
+    case "union": {
+      const all = plan.inputs.map(traitsOf);
+      const isInAll = (column: number): boolean => all.every(({ dimensions }) => dimensions[column]);
+      return {
+        dimensions: all[0].dimensions.map((own, column) =>
+          own && isInAll(column) ? { ...own, low: null, high: null } : undefined,
+        ),
+        nullable: plan.fields.map((_, column) => all.some(({ nullable }) => nullable[column])),
+      };
+    }
+    case "repeat":
+      return { ...traitsOf(plan.input), identity: undefined };
     case "sort":
       return traitsOf(plan.input);
     case "step":
@@ -44,10 +56,11 @@ function derive(plan: Plan): Traits {
         identity: plan.identity,
       };
     }
-    case "cluster": {
+    case "cluster":
+    case "window": {
       const { dimensions, nullable, identity } = traitsOf(plan.input);
-      const least = plan.ranked.map(() => undefined);
-      return { dimensions: [...dimensions, ...least], nullable: [...nullable, ...least.map(() => true)], identity };
+      const further = plan.fields.slice(nullable.length).map(() => undefined);
+      return { dimensions: [...dimensions, ...further], nullable: [...nullable, ...further.map(() => true)], identity };
     }
     case "join":
       return ofJoin(plan);
@@ -66,10 +79,10 @@ function ofStep({ input, step, dimensions: declared }: PlanOf<"step">): Traits {
   return { dimensions, nullable, identity: identity?.includes(-1) ? undefined : identity };
 }
 
-function ofJoin({ inputs, keeps, nearest }: PlanOf<"join">): Traits {
+function ofJoin({ inputs, keeps, nearest, isLookup }: PlanOf<"join">): Traits {
   const [left, right] = inputs.map(traitsOf);
   const isPadded = keeps !== "matches";
-  const isToOne = keeps === "unmatched" || nearest?.count === 1;
+  const isToOne = keeps === "unmatched" || nearest?.count === 1 || isLookup;
   const rightIdentity = isToOne ? [] : right.identity?.map((column) => column + left.nullable.length);
   return {
     dimensions: [...left.dimensions, ...right.dimensions, ...(nearest ? [undefined, undefined] : [])],

@@ -153,6 +153,7 @@ export class Committer {
     if (commit) {
       catalog.apply(commit);
       for (const path of transaction.paths) path.follow?.(transaction);
+      if (commit.changes.some(({ kind }) => kind === "rename")) this.collector.renamed(snapshot.claim);
       this.collector.committed(job.id, snapshot.claim, writes.garbage, (node) => runsPutOn(node, commit.changes));
       if (job.nodeCount !== catalog.nodes.length)
         this.members.disrupt(new Interruption("a node has been drained; nothing was changed, so try again"));

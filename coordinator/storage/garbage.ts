@@ -11,7 +11,7 @@
 
 import { entryOf } from "../../shared/base/collections.ts";
 import type { Release } from "../../shared/wire/protocol/messages.ts";
-import type { Claim } from "./turns/claim.ts";
+import { Claim } from "./turns/claim.ts";
 
 /** What a commit left unreferenced. */
 export interface Garbage {
@@ -38,7 +38,7 @@ interface Commit {
 export class GarbageCollector {
   private commitCount = 0;
   /** Each reader saw the first `commitCount` commits. */
-  private readonly readers = new Set<{ readonly commitCount: number; readonly claim: Claim }>();
+  private readonly readers = new Set<{ readonly commitCount: number; claim: Claim }>();
   private waiting: Commit[] = [];
 
   /** Keeps the current version of what is claimed readable until the returned function is called. */
@@ -46,6 +46,11 @@ export class GarbageCollector {
     const reader = { commitCount: this.commitCount, claim };
     this.readers.add(reader);
     return () => this.readers.delete(reader);
+  }
+
+  /** After a renaming within `claim`, its readers no longer know by name what they hold. So they hold all. */
+  renamed(claim: Claim): void {
+    for (const reader of this.readers) if (reader.claim.overlaps(claim)) reader.claim = Claim.ALL;
   }
 
   /** `keptOn` gives the runs that the job's chunks now have on a node. */

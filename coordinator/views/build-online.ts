@@ -1,5 +1,4 @@
 import { sumOf } from "../../shared/base/collections.ts";
-import { fail } from "../../shared/base/errors.ts";
 import { type Part, partOf, partsOf } from "../execution/index.ts";
 import { feedsOf, isAggregation, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/index.ts";
 import {
@@ -28,13 +27,13 @@ export async function buildOnline(stage: Stage, builder: Builder): Promise<void>
   const { database, write } = builder;
   const { context, turns } = database;
   const { builds } = context;
-  const feeds = feedsOf(stage).map((feed) =>
-    isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
-  );
+  const feeds = feedsOf(stage).filter(isOnNodes);
   for (const array of new Set(joinsOf(feeds).flatMap(({ arrays }) => arrays)))
     await mergeScattered(array, context, write);
   const unbuilt = await write(async (transaction) => {
     await beginStage(transaction, stage);
+    // A stage of constant rows has no other feed.
+    if (feeds.length === 0) await buildFrom(transaction, stage, feedsOf(stage)[0]);
     const all = feeds.map(({ source }) => {
       const parts = partsOf(transaction.snapshot, source);
       const rowsLeft = sumOf(parts, ({ rows }) => rows);

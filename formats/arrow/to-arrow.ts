@@ -7,6 +7,7 @@ import { type Table, tableOfRows } from "../../shared/data/columns/table.ts";
 import { type Texts, takeTexts } from "../../shared/data/columns/texts.ts";
 import type { SourceField } from "../../shared/data/source.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
+import { daysOf } from "../../shared/data/values/dates.ts";
 
 /** A table as an Arrow IPC stream. */
 export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): Uint8Array {
@@ -81,6 +82,8 @@ function toData(column: Column, type: DataType, length: number): arrow.Data {
       return arrow.makeData({ ...common, type: new arrow.Int64(), data: int64Of(column) });
     case "timestamp":
       return arrow.makeData({ ...common, type: new arrow.TimestampMicrosecond("UTC"), data: int64Of(column) });
+    case "date":
+      return arrow.makeData({ ...common, type: new arrow.DateDay(), data: int32Of(daysOf(column)) });
     case "interval":
       return arrow.makeData({ ...common, type: new arrow.DurationMicrosecond(), data: int64Of(column) });
     default:

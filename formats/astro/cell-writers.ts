@@ -23,7 +23,7 @@ const SECONDS_PER_DAY = 86_400;
 const MOST_EXACT_SECONDS = 2 ** 33;
 const [LETTER_T, LETTER_F, ZERO, HYPHEN, COLON, POINT] = Buffer.from("TF0-:.");
 
-/** An interval is written as seconds. */
+/** A date is written as the timestamp of its midnight, and an interval as seconds. */
 export const CELL_WRITERS: Record<Exclude<DataType, "string">, CellWriter> = {
   bool: { bytes: 1, put: putLogicals },
   int32: { bytes: 4, put: putInt32s },
@@ -31,6 +31,7 @@ export const CELL_WRITERS: Record<Exclude<DataType, "string">, CellWriter> = {
   float: { bytes: 4, put: putFloats },
   double: { bytes: 8, put: putDoubles },
   timestamp: { bytes: TIMESTAMP_BYTES, put: putTimestamps },
+  date: { bytes: TIMESTAMP_BYTES, put: putTimestamps },
   interval: { bytes: 8, put: putSeconds },
 };
 

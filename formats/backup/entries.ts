@@ -27,9 +27,17 @@ const DIMENSIONS = z
   .max(LIMITS.dimensions)
   .readonly();
 
+const SLOT = z.strictObject({
+  name: z.literal(""),
+  type: z.literal("double"),
+  low: z.null(),
+  high: z.null(),
+  chunkLength: z.null(),
+});
+
 const SCHEMA = z
   .strictObject({
-    dimensions: DIMENSIONS,
+    dimensions: DIMENSIONS.or(z.tuple([SLOT]).readonly()),
     attributes: z
       .array(z.strictObject({ name: NAME, type: z.enum(DATA_TYPES), nullable: z.boolean() }))
       .max(LIMITS.columns)
@@ -38,17 +46,19 @@ const SCHEMA = z
       z.strictObject({ kind: z.enum(["position", "duplicates"]) }),
       z.strictObject({ kind: z.literal("key"), columns: z.array(COUNT).min(1).readonly() }),
     ]),
+    placedBy: z.array(COUNT.min(1)).min(1).readonly().optional(),
     guessed: z.array(COUNT).readonly().optional(),
     typeChanges: z
       .array(z.strictObject({ version: COUNT, column: COUNT, type: z.enum(DATA_TYPES), isGuessed: z.boolean() }))
       .readonly()
       .optional(),
   })
-  .refine(({ dimensions, attributes, identity, guessed = [], typeChanges = [] }) => {
+  .refine(({ dimensions, attributes, identity, placedBy, guessed = [], typeChanges = [] }) => {
     const names = [...dimensions, ...attributes].map(({ name }) => foldName(name));
     const key = identity.kind === "key" ? identity.columns : [];
-    const places = [...key, ...guessed, ...typeChanges.map(({ column }) => column)];
-    return new Set(names).size === names.length && places.every((column) => column < names.length);
+    const places = [...key, ...(placedBy ?? []), ...guessed, ...typeChanges.map(({ column }) => column)];
+    const isWellPlaced = names[0] === "" ? placedBy && identity.kind !== "position" : !placedBy;
+    return isWellPlaced && new Set(names).size === names.length && places.every((column) => column < names.length);
   }, "a column is named twice, or the key names none");
 
 /** JSON turns an estimate that is not finite into null, which is no reason to refuse a backup. */
@@ -100,6 +110,8 @@ const SUMMARY = z.strictObject({ version: COUNT, arrays: COUNT, views: COUNT, ro
 /** What a backup holds. In the answer to a restore, `version` is the one that the restore made. */
 export type BackupSummary = z.infer<typeof SUMMARY>;
 
+const READS = z.array(z.strictObject({ name: NAME, attributes: COUNT.optional() })).readonly();
+
 export const ENTRY = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("setting"), name: NAME, value: z.union([z.string(), z.number(), z.boolean()]) }),
   z.strictObject({ kind: z.literal("array"), name: NAME, schema: SCHEMA }),
@@ -111,8 +123,15 @@ export const ENTRY = z.discriminatedUnion("kind", [
     name: NAME,
     sql: z.string(),
     dimensions: DIMENSIONS.optional(),
-    reads: z.array(z.strictObject({ name: NAME, attributes: COUNT.optional() })),
+    reads: READS,
     freshnessMs: z.number().positive().optional(),
+  }),
+  z.strictObject({
+    kind: z.literal("plainView"),
+    name: NAME,
+    sql: z.string(),
+    columns: z.array(NAME).readonly().optional(),
+    reads: READS,
   }),
   z.strictObject({ kind: z.literal("index"), name: NAME, relation: NAME, column: NAME }),
   z.strictObject({ kind: z.literal("end"), summary: SUMMARY }),

@@ -115,7 +115,7 @@ function cardsOf(columns: readonly Written[], rowBytes: number, rowCount: number
     cards.push(card(`TTYPE${n}`, name), card(`TFORM${n}`, FORMS[type] ?? `${width}A`));
     if (sentinel !== undefined) cards.push(card(`TNULL${n}`, sentinel));
     if (type === "interval") cards.push(card(`TUNIT${n}`, "s"));
-    if (type === "timestamp") cards.push(card(`${TYPE_KEYWORD}${n}`, type));
+    if (type === "timestamp" || type === "date") cards.push(card(`${TYPE_KEYWORD}${n}`, "timestamp"));
   }
   const masked = columns.flatMap(({ isMask, source }) => (isMask ? columns[source].name : []));
   return masked.length > 0 ? [...cards, ...describeMasks(masked).flatMap(comments)] : cards;

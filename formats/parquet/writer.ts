@@ -7,9 +7,10 @@ import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { sumOf } from "../../shared/base/collections.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { withUniqueNames } from "../../shared/data/column-names.ts";
-import { buildColumn, type Column, valueAt } from "../../shared/data/columns/column.ts";
+import { asNumbers, buildColumn, type Column, valueAt } from "../../shared/data/columns/column.ts";
 import { bytesOf, concatTables, type Table } from "../../shared/data/columns/table.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
+import { daysOf } from "../../shared/data/values/dates.ts";
 import { toJson } from "../../shared/data/values/display.ts";
 import { type Chunk, chunkOf, type RowGroup, type StoredType } from "./column-writer.ts";
 
@@ -36,6 +37,7 @@ const ELEMENTS: Record<DataType, Omit<SchemaElement, "name"> & { type: StoredTyp
     converted_type: "TIMESTAMP_MICROS",
     logical_type: { type: "TIMESTAMP", isAdjustedToUTC: true, unit: "MICROS" },
   },
+  date: { type: "INT32", converted_type: "DATE", logical_type: { type: "DATE" } },
   // Parquet's own interval has neither a sign nor microseconds.
   interval: TEXT,
 };
@@ -116,6 +118,7 @@ async function* rowGroupsOf(tables: AsyncIterable<Table>): AsyncGenerator<Table>
 }
 
 function storable(column: Column, type: DataType): Column {
+  if (type === "date") return daysOf(asNumbers(column));
   if (type !== "interval") return column;
   return buildColumn("string", column.length, (row) => toJson(valueAt(column, row), type)?.toString() ?? null);
 }

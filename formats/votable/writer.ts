@@ -25,6 +25,7 @@ const DECLARATIONS: Record<DataType, string> = {
   double: 'datatype="double"',
   string: 'datatype="unicodeChar" arraysize="*"',
   timestamp: `datatype="char" arraysize="${TIMESTAMP_BYTES}" xtype="timestamp"`,
+  date: `datatype="char" arraysize="${TIMESTAMP_BYTES}" xtype="timestamp"`,
   interval: 'datatype="double" unit="s"',
 };
 

@@ -2,6 +2,7 @@ import type { RowNaming } from "../../shared/compute/plan/naming.ts";
 import type { Computing } from "../../shared/compute/plan/pace.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
+import type { ScanReply } from "../../shared/wire/protocol/scans.ts";
 import type { Holdings } from "../views/index.ts";
 import type { AccessPath } from "./access.ts";
 
@@ -28,6 +29,15 @@ export interface Reading extends Stores {
   countOutput(frame: Frame): number;
   /** Whether `take` has had enough for now. */
   isFull(): boolean;
+}
+
+/** What a scan makes of its rows. Groups that fill a reply are sent as they are, to be merged with the rest of them. */
+export interface Ending {
+  add(frame: Frame): void;
+  isFull(): boolean;
+  take(): Promise<Pick<ScanReply, "rows" | "states">>;
+  /** Whether the last `take` has left some rows for the next. */
+  hasRest?(): boolean;
 }
 
 /** Does all the steps, in the job's turns. Yields whenever the reading is full. */

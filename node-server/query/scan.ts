@@ -14,7 +14,8 @@ import { replyBytesOf } from "../../shared/wire/protocol/memory.ts";
 import type { RowsEnd, ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../jobs/index.ts";
 import { AggregationSink, areFull, deliverFrom, pendingOf } from "../views/index.ts";
-import type { Stores } from "./reading.ts";
+import { dealingEnding } from "./partitions.ts";
+import type { Ending, Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
@@ -27,15 +28,6 @@ const FEW_GROUPS = 16_384;
 const ROWS_PER_GROUP = 2.5;
 /** Among more jobs than this, even a first step waits for its turn, or a burst of scans would hold up all messages. */
 const CROWDED_JOBS = 16;
-
-/** What a scan makes of its rows. Groups that fill a reply are sent as they are, to be merged with the rest of them. */
-interface Ending {
-  add(frame: Frame): void;
-  isFull(): boolean;
-  take(): Promise<Pick<ScanReply, "rows" | "states">>;
-  /** Whether the last `take` has left some rows for the next. */
-  hasRest?(): boolean;
-}
 
 /**
  * A node's part in a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders
@@ -79,8 +71,9 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
   const goOn = async (): Promise<ScanReply> => {
     if (job.running.size > CROWDED_JOBS) await job.pause();
     if (!step || !ending.hasRest?.()) step = await reading.next();
-    // Partial results go to their homes, so the coordinator need not hear of each step.
-    for (; end.kind === "aggregation" && !step.done; step = await reading.next()) await ending.take();
+    // What goes to other nodes does not reach the coordinator, which then need not hear of each step.
+    for (; (end.kind === "aggregation" || end.kind === "partitions") && !step.done; step = await reading.next())
+      await ending.take();
 
     const spent = { ...effort };
     Object.assign(effort, noEffort());
@@ -96,7 +89,7 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
 }
 
 function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
-  const isProjected = end.kind !== "rows" || steps.some(({ kind }) => kind === "project");
+  const isProjected = !("width" in end) || steps.some(({ kind }) => kind === "project");
   const named = naming?.lists.flat().map(({ index }) => index) ?? [];
   return [...new Set([...readBy(steps, end).flatMap(columnsIn), ...(isProjected ? [] : upTo(end.width)), ...named])];
 }
@@ -107,6 +100,7 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
     return end.replyBytes && end.order.length === 0
       ? smallRepliesEnding(end, end.replyBytes)
       : rowsEnding(end, end.replyBytes ?? mostBytes, job);
+  if (end.kind === "partitions") return dealingEnding(end, mostBytes, job);
   if (end.kind === "aggregation") {
     const sink = new AggregationSink(end);
     return {

@@ -4,6 +4,7 @@ import { ChunkJoin, Operands, pairsInto } from "../join/index.ts";
 import { chunkOf } from "../storage/index.ts";
 import { pendingOf } from "../views/index.ts";
 import { aggregationRows } from "./aggregation-rows.ts";
+import { partitionRows } from "./partitions.ts";
 import { type Reading, untilFull } from "./reading.ts";
 import { readRuns } from "./run-rows.ts";
 import { snapshotRows } from "./snapshots.ts";
@@ -13,6 +14,7 @@ import { snapshotRows } from "./snapshots.ts";
  */
 export function readSource(source: ScanSource, reading: Reading): AsyncGenerator<void> {
   if (source.kind === "array") return arrayRows(source, reading);
+  if (source.kind === "partitions") return partitionRows(source, reading);
   if (source.kind === "snapshots") return snapshotRows(source, reading);
   return source.kind === "aggregation" ? aggregationRows(source, reading) : pairRows(source, reading);
 }

@@ -5,7 +5,7 @@ import { must } from "../../shared/base/errors.ts";
 import type { Job } from "../jobs/index.ts";
 import type { Form, Spillable } from "../memory/index.ts";
 
-const BYTES: Form<Uint8Array> = {
+export const BYTES: Form<Uint8Array> = {
   bytesOf: ({ length }) => length,
   pack: (bytes) => bytes,
   unpack: (data) => new Uint8Array(data),

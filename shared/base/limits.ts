@@ -8,6 +8,7 @@ export const LIMITS = {
   repeatedTerms: 1_000_000,
   planDepth: 1000,
   planSources: 1000,
+  repeatedRows: 4_000_000,
   likeSteps: 100_000_000,
   nameLength: 128,
   dimensions: 32,

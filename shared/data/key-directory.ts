@@ -2,14 +2,11 @@
  * A key says nothing of where its row lies, so a keyed array has a directory: a hidden array with a row
  * (slot, key…, position…) for each of its rows. Being an array, it is spread, stored and versioned like any other.
  *
- * The slot is its one dimension. A key of one integer is its own slot, so that rising ids all land in the last
- * chunk and need no lookup at all. Any other key is hashed.
+ * The slot is its one dimension, as in a table (`tables.ts`). So rising ids need no lookup at all.
  */
-import { asNumbers, numberColumn } from "./columns/column.ts";
-import { hashRows } from "./columns/hash.ts";
 import { pickColumns, type Table } from "./columns/table.ts";
 import { type ArraySchema, fieldsOf, identityColumns } from "./schema.ts";
-import { isInteger } from "./types.ts";
+import { slotsOf } from "./tables.ts";
 
 export function directorySchema(schema: ArraySchema): ArraySchema {
   const fields = fieldsOf(schema);
@@ -24,10 +21,10 @@ export function directorySchema(schema: ArraySchema): ArraySchema {
 /** (slot, key…) for each of an array's rows. */
 export function directoryProbes(schema: ArraySchema, rows: Table): Table {
   const keyColumns = identityColumns(schema);
-  const keys = pickColumns(rows, keyColumns);
-  const isOwnSlot = keyColumns.length === 1 && isInteger(fieldsOf(schema)[keyColumns[0]].type);
-  const slots = isOwnSlot ? asNumbers(keys.columns[0]).values : new Float64Array(hashRows(keys));
-  return { columns: [numberColumn(slots), ...keys.columns], length: rows.length };
+  return {
+    columns: [slotsOf(schema, rows, keyColumns), ...pickColumns(rows, keyColumns).columns],
+    length: rows.length,
+  };
 }
 
 /** The directory's row for each of an array's rows. */

@@ -23,6 +23,8 @@ export interface ArraySchema {
   readonly dimensions: readonly Dimension[];
   readonly attributes: readonly Attribute[];
   readonly identity: Identity;
+  /** Set in a table: the columns from which its one dimension is computed. See `tables.ts`. */
+  readonly placedBy?: readonly number[];
   /** The columns whose types were guessed from a file. The others' are declared. */
   readonly guessed?: readonly number[];
   /** Oldest first. */
@@ -48,6 +50,11 @@ export function isDimensionType(type: DataType): type is Dimension["type"] {
 /** An array's columns are its dimensions, then its attributes. */
 export function fieldsOf(schema: ArraySchema): Field[] {
   return [...schema.dimensions, ...schema.attributes].map(({ name, type }) => ({ name, type }));
+}
+
+/** The columns that users see, which are all but a table's slot. */
+export function namedFieldsOf(schema: ArraySchema): Field[] {
+  return fieldsOf(schema).slice(Number(schema.placedBy !== undefined));
 }
 
 /** The columns that a delete must give. Without an identity, that is all of them. */

@@ -1,12 +1,12 @@
 /** The types that an array can hold. */
-export const DATA_TYPES = ["bool", "int32", "int64", "float", "double", "string", "timestamp"] as const;
+export const DATA_TYPES = ["bool", "int32", "int64", "float", "double", "string", "timestamp", "date"] as const;
 
 /** An `interval`, the difference of two timestamps, arises only in expressions and their results. */
 export type DataType = (typeof DATA_TYPES)[number] | "interval";
 
 /**
- * One value, as the engine holds it. A bool is 0 or 1, a timestamp counts microseconds since 1970, and an interval
- * microseconds. An integer is a `number` while that is exact and a `bigint` beyond, so `===` and `<` always work.
+ * One value, as the engine holds it. A bool is 0 or 1, a timestamp counts microseconds since 1970, a date is the
+ * timestamp of its midnight, and an interval counts microseconds. An integer is a `number` while that is exact and a `bigint` beyond, so `===` and `<` always work.
  */
 export type Value = number | bigint | string | null;
 
@@ -30,9 +30,13 @@ export function isNumeric(type: DataType): boolean {
   return isInteger(type) || isFloating(type);
 }
 
+export function isTime(type: DataType): boolean {
+  return type === "timestamp" || type === "date";
+}
+
 /** Whether the type's values may need more than a double's 53 bits. */
 export function isWide(type: DataType): boolean {
-  return type === "int64" || type === "timestamp" || type === "interval";
+  return type === "int64" || isTime(type) || type === "interval";
 }
 
 /** The canonical `Value` of an integer. */

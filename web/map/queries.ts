@@ -10,6 +10,7 @@ const KINDS = new Map<JsonValue, Axis["kind"]>([
   ["float", "real"],
   ["double", "real"],
   ["timestamp", "time"],
+  ["date", "time"],
 ]);
 
 /** The columns of an array or view that are numbers or times. */

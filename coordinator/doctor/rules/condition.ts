@@ -3,7 +3,7 @@ import type { Expression } from "../../../shared/compute/expressions/expression.
 import { frameOf } from "../../../shared/data/columns/frame.ts";
 import type { Sheets } from "../../../shared/wire/protocol/doctor.ts";
 import type { Rule } from "../../catalog/index.ts";
-import { type Binding, parseTerm, Scope, SqlText, type Term, TermBinder, Tokens } from "../../sql/index.ts";
+import { type Binding, parserOf, parseTerm, Scope, SqlText, type Term, TermBinder } from "../../sql/index.ts";
 import type { Facts } from "../facts.ts";
 import { tableOfSheet } from "../sheets.ts";
 
@@ -23,6 +23,6 @@ export function matching<Source extends Rule["source"]>(
   { catalog, dateMs }: Facts,
 ): Sheets[Source][] {
   const sql = new SqlText(condition);
-  const expression = bindCondition(source, parseTerm(new Tokens(sql)), { sql, catalog, dateMs, notices: new Set() });
+  const expression = bindCondition(source, parseTerm(parserOf(sql)), { sql, catalog, dateMs, notices: new Set() });
   return Array.from(rowsWhere(expression, frameOf(tableOfSheet(source, rows).table)), (row) => rows[row]);
 }

@@ -8,6 +8,7 @@ import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import type { Grouping } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { Pace } from "../../../shared/compute/plan/pace.ts";
+import { copiesOf } from "../../../shared/compute/plan/repeat.ts";
 import { applySteps, computingOf } from "../../../shared/compute/plan/steps.ts";
 import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { type Frame, frameOf, materialize, vectorsOf } from "../../../shared/data/columns/frame.ts";
@@ -121,6 +122,18 @@ async function* sourceFrames(transaction: Transaction, source: Source): AsyncGen
   if (source.kind === "table") yield frameOf(source.table);
   if (source.kind === "merged") yield* mergedGroups(transaction, source, () => partialsOf(transaction, source));
   if (source.kind === "sorted") for await (const table of sorted(transaction, source)) yield frameOf(table);
+  if (source.kind === "repeated") yield* repeated(transaction, source);
+}
+
+async function* repeated(transaction: Transaction, { feeds, repeat }: SourceOf<"repeated">): AsyncGenerator<Frame> {
+  for (const feed of feeds) {
+    for await (const table of readFeed(transaction, feed, repeat.column + 1)) {
+      for (const copies of copiesOf(repeat, frameOf(table), ROWS_PER_TABLE)) {
+        yield copies;
+        await transaction.job.whileAlive(transaction.context.rota.wait());
+      }
+    }
+  }
 }
 
 async function* partialsOf(transaction: Transaction, source: SourceOf<"merged">): AsyncGenerator<PartialGroups> {

@@ -1,5 +1,6 @@
 /** Reading a feed whose rows lie or arise on the nodes. */
 
+import { upTo } from "../../../shared/base/collections.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
 import { canFailToRead, expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { expressionsIn, readBy, type Step } from "../../../shared/compute/plan/steps.ts";
@@ -26,6 +27,8 @@ export async function* scanFeed(
     const how = { probing: "all", reads: readBy(steps, end), canFail: isFallible } as const;
     return yield* scanPasses(job, pairPasses(transaction, source.join, how, parts), steps, end);
   }
+  if (source.kind === "partitions")
+    return yield* scanPasses(job, [new Map(upTo(job.nodeCount).map((node) => [node, source]))], steps, end);
 
   const scan = storedScanOf(transaction.snapshot, { source, steps }, end, parts);
   const accesses = await accessesFor(transaction, scan);

@@ -6,7 +6,7 @@ import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/tab
 import type { Place } from "../../../shared/wire/protocol/sources.ts";
 import type { ArrayEntry, RememberedBatch } from "../../catalog/index.ts";
 import { Execution } from "../../query/index.ts";
-import { arrayPlan } from "../../sql/index.ts";
+import { arrayPlan, namedColumnsOf } from "../../sql/index.ts";
 import type { Database, Reader } from "../../storage/index.ts";
 
 const RECORD_BYTES = 4 * 2 ** 20;
@@ -55,7 +55,7 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
   let rows = 0;
   for (const { array, batches, sources } of arrays) {
     yield writer.entry({ kind: "array", name: array.name, schema: array.schema });
-    const plan = arrayPlan(array);
+    const plan = namedColumnsOf(arrayPlan(array));
     for await (const table of execution.rows(plan)) {
       rows += table.length;
       for (const part of cut(table)) yield writer.rows(toArrowStream(plan.fields, part));
@@ -65,6 +65,7 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
     for (const [source, place] of sources) yield writer.entry({ kind: "source", source, place });
   }
 
+  for (const view of catalog.plainViews.values()) yield writer.entry({ kind: "plainView", ...view });
   const views = catalog.namedViews;
   const nameOf = (id: number): string | undefined => (catalog.views.get(id) ?? catalog.array(id)).name;
   for (const { id, name, sql, dimensions, reads } of views) {
@@ -73,7 +74,10 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
   }
   for (const { name, relation, column } of catalog.indexes)
     yield writer.entry({ kind: "index", name, relation: nameOf(relation), column });
-  yield writer.entry({ kind: "end", summary: { version, arrays: arrays.length, views: views.length, rows } });
+  yield writer.entry({
+    kind: "end",
+    summary: { version, arrays: arrays.length, views: views.length + catalog.plainViews.size, rows },
+  });
 }
 
 /** Cuts a table into records of bounded size. It halves, as a few rows may hold most of the bytes. */

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { readArrow } from "../../../formats/arrow/reader.ts";
 import { fail } from "../../../shared/base/errors.ts";
-import { fieldsOf } from "../../../shared/data/schema.ts";
+import { namedFieldsOf } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import type { Transaction } from "../../storage/index.ts";
@@ -32,7 +32,7 @@ export async function* blocksOf(
   { schema }: ArrayEntry,
   streams: AsyncIterable<Uint8Array>,
 ): AsyncGenerator<SourceBlock> {
-  const names = fieldsOf(schema).map(({ name }) => name);
+  const names = namedFieldsOf(schema).map(({ name }) => name);
   for await (const stream of streams) {
     for await (const { fields, table } of readArrow(Readable.from([stream]))) {
       // A batch would take a missing column for NULLs.

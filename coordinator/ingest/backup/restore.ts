@@ -36,8 +36,13 @@ export async function restore(database: Database, entries: AsyncGenerator<Entry>
       if (hasBegun) fail("unavailable", "a node was lost during the restore; nothing was changed, so run it again");
       hasBegun = true;
       const { catalog, workspaces } = transaction.context;
-      const taken = [...catalog.arrays.values()].find(({ name }) => name !== undefined);
-      if (taken) fail("conflict", `a restore needs an empty cluster, and this one has the array ${taken.name}`);
+      const [view] = catalog.plainViews.values();
+      const taken = [...catalog.arrays.values()].find(({ name }) => name !== undefined) ?? view;
+      if (taken)
+        fail(
+          "conflict",
+          `a restore needs an empty cluster, and this one has the ${taken === view ? "view" : "array"} ${taken.name}`,
+        );
       checkCopies(transaction.snapshot);
       return new Restoration(transaction, entries).run().catch((error) => {
         // An abort forgets only the arrays that got rows.
@@ -99,6 +104,11 @@ class Restoration {
         return this.addArray(entry).catch(blaming(`in the backup's array ${entry.name}`));
       case "view":
         return this.addViews(entry);
+      case "plainView": {
+        const { kind, ...view } = entry;
+        if (this.draft.find(view.name)) fail("bad_input", `in the backup's view ${view.name}: its name comes twice`);
+        return this.record({ kind, name: view.name, view });
+      }
       case "layout":
         return this.pin(entry);
       case "index":
@@ -217,7 +227,7 @@ class Restoration {
   private async finish(saved: BackupSummary): Promise<BackupSummary> {
     const { transaction, draft, rows } = this;
     const arrays = [...draft.arrays.values()].filter(({ name }) => name !== undefined).length;
-    const views = draft.views.size;
+    const views = draft.views.size + draft.plainViews.size;
     if (arrays !== saved.arrays || views !== saved.views || rows !== saved.rows)
       fail("bad_input", `the backup has ${arrays} arrays, ${views} views and ${rows} rows, but its end says otherwise`);
     await seal(transaction);

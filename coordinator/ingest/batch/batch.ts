@@ -55,13 +55,19 @@ export class Attempt {
   }
 
   /** Whether the rows that it has read can go into the array as that is now. */
-  suits({ schema }: ArrayEntry): boolean {
+  suits({ name, schema }: ArrayEntry): boolean {
     const { staging, batch } = this;
     // Of staged rows, the coordinator knows only which cells of the grid they lie in.
     const gridOf = (own?: ArraySchema): string => String(own?.dimensions.map(({ chunkLength }) => chunkLength));
     const stagedFor = staging?.catalog.arrays.get(batch.array.id)?.schema;
     const isStaged = !staging || (staging.transaction.job.isAlive && gridOf(stagedFor) === gridOf(schema));
-    return !this.isSpent && isStaged && takesRowsOf(schema, this.batch.array.schema) && this.widening.holdsFor(schema);
+    return (
+      name === batch.array.name &&
+      !this.isSpent &&
+      isStaged &&
+      takesRowsOf(schema, this.batch.array.schema) &&
+      this.widening.holdsFor(schema)
+    );
   }
 
   async apply(transaction: Transaction): Promise<BatchResult> {
@@ -84,9 +90,10 @@ export class Attempt {
     await Promise.all([closeTaps(transaction), seal(transaction)]);
 
     const version = transaction.writes.makeVersion();
-    history.commit([{ version, runs: history.runs ?? [], counts: history.counts }]);
+    const entry = { version, runs: history.runs ?? [], counts: history.counts };
+    history.commit([entry]);
     widening.recordVersion(version);
-    return receipt.record(transaction, array, version);
+    return receipt.record(transaction, array, entry);
   }
 
   close(): void {
@@ -108,5 +115,8 @@ export class Attempt {
 
 /** The array may have changed, or gone, while the batch waited for its turn. */
 function currentArray({ context: { catalog } }: Transaction, { array }: Batch): ArrayEntry {
-  return catalog.arrays.get(array.id) ?? fail("not_found", `the array ${array.name} was dropped`);
+  const current = catalog.arrays.get(array.id);
+  return current && current.name === array.name
+    ? current
+    : fail("not_found", `the array ${array.name} was dropped, renamed or rewritten`);
 }

@@ -109,20 +109,19 @@ export class CommitGroup {
     for (const attempt of attempts) attempt.isSpent = true;
     for (const reject of skipped) reject();
     const before = transaction.writes.makeVersion({ count: attempts.length }) - attempts.length;
-    history.commit(
-      attempts.map((_, batch) => ({
-        version: before + batch + 1,
-        runs: history.runs?.filter((_, i) => kept[i] === batch) ?? [],
-        counts: { inserted: inserted.get(batch)?.length ?? 0, deleted: removed.get(batch)?.length ?? 0 },
-      })),
-    );
+    const entries = attempts.map((_, batch) => ({
+      version: before + batch + 1,
+      runs: history.runs?.filter((_, i) => kept[i] === batch) ?? [],
+      counts: { inserted: inserted.get(batch)?.length ?? 0, deleted: removed.get(batch)?.length ?? 0 },
+    }));
+    history.commit(entries);
     const report = reportOf(transaction, array);
     const rows = sumOf(attempts, rowsIn);
     let done = 0;
     return attempts.map((attempt, batch) => {
       const part = apportioned(report, done / rows, (done += rowsIn(attempt)) / rows);
       const stepsMs = attempt.receipt.stepsIn(part.stepsMs, turnMs);
-      return attempt.receipt.record(transaction, array, before + batch + 1, { ...part, stepsMs });
+      return attempt.receipt.record(transaction, array, entries[batch], { ...part, stepsMs });
     });
   }
 

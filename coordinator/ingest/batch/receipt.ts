@@ -2,7 +2,7 @@ import { fail, must } from "../../../shared/base/errors.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { BatchMode, BatchReport, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { SourcePosition } from "../../../shared/wire/protocol/sources.ts";
-import type { ArrayEntry } from "../../catalog/index.ts";
+import type { ArrayEntry, RowCounts } from "../../catalog/index.ts";
 import type { Reader, Transaction } from "../../storage/index.ts";
 import type { Ingest } from "../convert/ingest.ts";
 import type { Slice } from "../convert/slice.ts";
@@ -96,7 +96,7 @@ export class Receipt {
   record(
     transaction: Transaction,
     array: ArrayEntry,
-    version: number,
+    { version, counts }: { readonly version: number; readonly counts: RowCounts },
     report = reportOf(transaction, array),
   ): BatchResult {
     const { context, snapshot, writes } = transaction;
@@ -107,6 +107,7 @@ export class Receipt {
     const result: BatchResult = {
       version,
       rows: this.rows - rejects.count,
+      ...(this.batch.mode === "ignore" && { passedOver: this.rows - rejects.count - counts.inserted }),
       rejected: rejects.count,
       rejects: rejects.first,
       notices: [...notices],

@@ -26,6 +26,7 @@ import {
   isNullable,
 } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
+import { withSlots } from "../../../shared/data/tables.ts";
 import { type DataType, isNumeric } from "../../../shared/data/types.ts";
 import { AngleReader } from "../../../shared/data/values/angles.ts";
 import { convertColumn } from "../../../shared/data/values/convert.ts";
@@ -205,7 +206,7 @@ export class Ingest {
       this.rejects.add(originOf(row), fault);
       ops[row] = Op.SKIP;
     }
-    return { table: { columns, length: table.length }, ops, outgrown, origins, originOf };
+    return { table: withSlots(this.schema, { columns, length: table.length }), ops, outgrown, origins, originOf };
   }
 
   private originsOf({ fields, table, file }: SourceBlock, match: ColumnMatch): Table {
@@ -245,6 +246,7 @@ export class Ingest {
     const targets = fieldsOf(this.schema);
     const { name, type } = targets[target];
     const given = block.table.columns[source] ?? constantColumn(type, ops.length, null);
+    if (name === "") return { column: given };
     const { type: from = type, unit: stated } = block.fields[source] ?? {};
     const identifies = identityColumns(this.schema).includes(target);
     const dimension = this.schema.dimensions.at(target);

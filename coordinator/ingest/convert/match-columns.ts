@@ -50,10 +50,10 @@ export function matchColumns(
   const given = fields.map((field) => field.name).filter((name) => name !== LINE_COLUMN && name !== PROBLEM_COLUMN);
   const targets = fieldsOf(schema);
   const identity = identityColumns(schema);
-  const matches = matchNames(targets, all);
+  const matches = matchNames(targets, all).map((places, target) => (targets[target].name === "" ? [] : places));
   const absent: string[] = [];
   const columns = targets.map(({ name, type }, target) => {
-    if (mode === "delete" && !identity.includes(target)) return -1;
+    if (name === "" || (mode === "delete" && !identity.includes(target))) return -1;
     const index = only(name, matches[target]);
     const foreign = unreadable[index - fields.length];
     if (foreign) refuse(`the column ${name} has the type ${foreign.type}, which cannot be stored`);

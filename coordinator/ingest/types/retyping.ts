@@ -8,7 +8,7 @@ import { isDeepStrictEqual } from "node:util";
 import { directorySchema } from "../../../shared/data/key-directory.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
 import type { ArrayEntry, Catalog, ViewDefinition } from "../../catalog/index.ts";
-import { type CompiledView, checkBuilt, compileView, feedsOf, isAggregation } from "../../sql/index.ts";
+import { bodyOf, type CompiledView, checkBuilt, compileView, feedsOf, isAggregation } from "../../sql/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 import { beginStage, buildFrom, declarationOf, rebindDependent } from "../../views/index.ts";
 
@@ -30,7 +30,6 @@ export function followersOf(
   const draft = catalog.frozen();
   draft.arrays.set(array.id, { ...array, schema });
   const affected = new Set<number>();
-  const bodyOf = ({ stages, output, plan }: CompiledView): unknown => [stages, output, plan.fields];
   return catalog.viewsOn(array.id).map((view) => {
     checkBuilt(view);
     const ids = [...view.stages];

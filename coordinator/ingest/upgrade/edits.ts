@@ -1,4 +1,4 @@
-import { parseSelect, type Select, type Span, SqlText, selectsWithin, Tokens } from "../../sql/index.ts";
+import { parserOf, type Query, type Select, type Span, SqlText } from "../../sql/index.ts";
 
 /** New text for a span of a view's SQL. */
 export interface Edit extends Span {
@@ -15,7 +15,12 @@ export function edited(sql: string, edits: readonly Edit[]): string {
   return lastFirst.reduce((all, { start, end, text }) => all.slice(0, start) + text + all.slice(end), sql);
 }
 
-/** A view's `SELECT`, and those of all its subqueries. */
+/** The `SELECT` of a view of format 4, and those of all its subqueries. */
 export function selectsIn(sql: string): Select[] {
-  return selectsWithin(parseSelect(new Tokens(new SqlText(sql))));
+  const within = (query: Query): Select[] => {
+    if (query.kind !== "select") return [];
+    const sources = query.from.flatMap(({ first, joins }) => [first, ...joins.map(({ source }) => source)]);
+    return [query, ...sources.flatMap((source) => (source.kind === "subquery" ? within(source.query) : []))];
+  };
+  return within(parserOf(new SqlText(sql)).query());
 }

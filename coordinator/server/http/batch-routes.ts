@@ -2,7 +2,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { readArrow, writeArrow } from "../../../formats/arrow/reader.ts";
 import { fail } from "../../../shared/base/errors.ts";
-import { fieldsOf } from "../../../shared/data/schema.ts";
+import { namedFieldsOf } from "../../../shared/data/schema.ts";
 import { ARROW_TYPE, type SourceBlock } from "../../../shared/data/source.ts";
 import { BATCH_MODES } from "../../../shared/wire/protocol/api.ts";
 import { expectedNames } from "../../../shared/wire/protocol/batches.ts";
@@ -63,7 +63,7 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
     const set = listOf(query.set);
     // A generator fails only once it is read, so that the batch's record has the failure.
     async function* blocks(): AsyncGenerator<SourceBlock> {
-      const fields = fieldsOf(coordinator.catalog.writable(request.params.name).schema);
+      const fields = namedFieldsOf(coordinator.catalog.writable(request.params.name).schema);
       const expected = expectedNames(fields, new Assignments(set, context).outlines);
       const columns = query.columns?.split(",").map((column) => column.trim());
       yield* readBatchBody(

@@ -1,7 +1,7 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
 import type { Catalog } from "../../catalog/index.ts";
-import { namesIn, type Statement } from "../../sql/index.ts";
+import { namesIn, type ParsedStatement, type Statement } from "../../sql/index.ts";
 import type { Asking } from "../../storage/index.ts";
 
 const READING_STATEMENTS: readonly Statement["kind"][] = [
@@ -18,7 +18,7 @@ export function checkOnlyRead(statements: readonly Statement[]): void {
 }
 
 /** What a statement asks for. */
-export function askingOf(statement: Statement, text: string, catalog: Catalog): Asking {
+export function askingOf(statement: ParsedStatement, text: string, catalog: Catalog): Asking {
   // Once the statement has been answered, no batch that is still running may commit with fewer copies.
   const concernsAll = statement.kind === "set" && statement.name.text === "cluster.replicas";
   return {

@@ -1,6 +1,16 @@
+import { foldName } from "../../../shared/data/schema.ts";
 import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
 import type { Retries } from "../../ingest/index.ts";
-import { type Binding, bindDimensions, bindView, type CompiledView, type CreateView } from "../../sql/index.ts";
+import {
+  type Binding,
+  bindDimensions,
+  bindView,
+  type CompiledView,
+  type CreateView,
+  checkPlainViews,
+  type Plan,
+  viewPlan,
+} from "../../sql/index.ts";
 import {
   cancellableWrite,
   type Database,
@@ -55,13 +65,14 @@ function firstArrayOf({ reads: [{ id }] }: ViewDefinition, catalog: Catalog): nu
 }
 
 export function bindCreateView(
-  { name, dimensions, select }: CreateView,
+  { name, dimensions, columns, query }: CreateView,
   binding: Binding,
   nextId: () => number,
 ): CompiledView {
+  if (columns) binding.sql.refuse(columns[0], "name the columns of a materialized view with AS, in its select list");
   const declared = dimensions && bindDimensions(dimensions, binding.sql);
   const heading = { id: nextId(), name: name.text, dimensions: declared, since: 0, building: true };
-  return bindView(heading, select, binding, nextId);
+  return bindView(heading, query, binding, nextId);
 }
 
 /** Puts the new views in the catalog, empty and hidden. Undefined if there is nothing to do. */
@@ -75,9 +86,14 @@ function define(statement: CreateView, binding: Binding, transaction: Transactio
   const circular = replaced.find(({ id }) => view.definition.reads.some((read) => read.id === id));
   if (circular) {
     const what = circular === old ? "itself" : `${circular.name}, which reads it`;
-    binding.sql.refuse(statement.select, `${statement.name.text} cannot read ${what}`);
+    binding.sql.refuse(statement.query, `${statement.name.text} cannot read ${what}`);
   }
 
   const views = old ? successorsOf(replaced.slice(1), new Map([[old.id, view]]), transaction) : [view];
+  const resolve = (name: string): Plan | undefined => {
+    const successor = views.find(({ definition }) => foldName(definition.name) === foldName(name));
+    return successor ? viewPlan(successor) : binding.resolve?.(name);
+  };
+  if (old) checkPlainViews(old.name, { ...binding, resolve });
   return declare({ views, replaced }, transaction);
 }

@@ -1,7 +1,7 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { directorySchema } from "../../../shared/data/key-directory.ts";
-import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
+import { fieldsOf, foldName, indexOfName } from "../../../shared/data/schema.ts";
 import { noSuch, SETTINGS } from "../../catalog/index.ts";
 import {
   alteredArray,
@@ -9,11 +9,12 @@ import {
   bindArraySchema,
   bindConstant,
   type CreateArray,
-  type CreateView,
   refuseReserved,
   type StatementOf,
 } from "../../sql/index.ts";
 import type { Transaction, WriteSet } from "../../storage/index.ts";
+
+const NOUNS = { array: "an array", view: "a view", plain: "a plain view" };
 
 // The functions that run a statement return what they did, in words for the user.
 
@@ -27,7 +28,7 @@ export function createArray(statement: CreateArray, { sql, catalog }: Binding, t
   if (directory !== undefined)
     transaction.writes.record({ kind: "array", array: { id: directory, schema: directorySchema(schema), since } });
   transaction.writes.record({ kind: "array", array: { id: nextId(), name, schema, directory, since } });
-  return `created the array ${name}`;
+  return `created the ${schema.placedBy ? "table" : "array"} ${name}`;
 }
 
 export function addColumn(
@@ -54,11 +55,13 @@ export function addColumn(
 }
 
 /** Whether the name is in use. That is an error, unless the statement says `IF NOT EXISTS`. */
-export function isTaken({ name, ifNotExists }: CreateArray | CreateView, catalog: Binding["catalog"]): boolean {
-  const existing = catalog.find(name.text);
-  if (existing && !ifNotExists)
-    fail("conflict", `there is already ${existing.kind === "array" ? "an array" : "a view"} named ${name.text}`);
-  return existing !== undefined;
+export function isTaken(
+  { name, ifNotExists }: Pick<CreateArray, "name" | "ifNotExists">,
+  catalog: Binding["catalog"],
+): boolean {
+  const kind = catalog.plainViews.has(foldName(name.text)) ? "plain" : catalog.find(name.text)?.kind;
+  if (kind && !ifNotExists) fail("conflict", `there is already ${NOUNS[kind]} named ${name.text}`);
+  return kind !== undefined;
 }
 
 export function set({ name, value: term }: StatementOf<"set">, binding: Binding, writes: WriteSet): string {

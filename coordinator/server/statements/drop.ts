@@ -1,22 +1,58 @@
 import { fail } from "../../../shared/base/errors.ts";
+import { foldName } from "../../../shared/data/schema.ts";
 import { headingOf } from "../../catalog/index.ts";
-import type { Binding, StatementOf } from "../../sql/index.ts";
+import { type Binding, dependentsOf, type StatementOf } from "../../sql/index.ts";
 import type { WriteSet } from "../../storage/index.ts";
+import { isTaken } from "./definitions.ts";
 
-/** Returns what it did, in words. */
-export function drop(statement: StatementOf<"drop">, { catalog, sql }: Binding, writes: WriteSet): string {
-  const { name, what, ifExists, cascade } = statement;
-  if (ifExists && !catalog.find(name.text)) return `there is no ${name.text} to drop`;
-  const relation = catalog.get(name.text);
-  if (relation.kind !== what)
-    sql.refuse(name, `${name.text} is ${what === "view" ? "an array; use DROP ARRAY" : "a view; use DROP ARRAY VIEW"}`);
-  const dependents = catalog.viewsOn(headingOf(relation).id);
-  const names = dependents.map((view) => view.name);
-  if (dependents.length > 0 && !cascade)
-    fail("conflict", `${name.text} is read by ${names.join(", ")}; drop those first, or add CASCADE`);
-  for (const view of dependents) writes.dropView(view);
-  if (relation.kind === "view") writes.dropView(relation.view);
-  else writes.dropArray(relation.array);
+// These return what they did, in words.
+
+export function drop(
+  { names, what, ifExists, cascade }: StatementOf<"drop">,
+  { catalog, sql }: Binding,
+  writes: WriteSet,
+): string {
+  const named = new Set(names.map(({ text }) => foldName(text)));
+  const dropped = new Map<string, string>();
+  for (const name of names) {
+    const isPlain = catalog.plainViews.has(foldName(name.text));
+    if (ifExists && !isPlain && !catalog.find(name.text)) continue;
+    if ((isPlain ? "view" : catalog.get(name.text).kind) !== what)
+      sql.refuse(
+        name,
+        `${name.text} is ${what === "view" ? "an array; use DROP ARRAY" : "a view; use DROP ARRAY VIEW"}`,
+      );
+    const dependents = dependentsOf(name.text, catalog).names;
+    const left = dependents.filter((each) => !named.has(foldName(each)));
+    if (left.length > 0 && !cascade)
+      fail("conflict", `${name.text} is read by ${left.join(", ")}; drop those first, or add CASCADE`);
+    for (const each of [...dependents, name.text]) dropped.set(foldName(each), each);
+  }
+  if (dropped.size === 0) return `there is no ${names.map(({ text }) => text).join(" or ")} to drop`;
+  for (const name of dropped.values()) {
+    const relation = catalog.find(name);
+    if (!relation) writes.record({ kind: "plainView", name, view: null });
+    else if (relation.kind === "view") writes.dropView(relation.view);
+    else writes.dropArray(relation.array);
+  }
   writes.makeVersion();
-  return `dropped ${[...names, name.text].join(", ")}`;
+  return `dropped ${[...dropped.values()].join(", ")}`;
+}
+
+/** A view is stored as its SQL, so nothing that one names can be renamed. */
+export function rename({ name, to }: StatementOf<"rename">, { catalog }: Binding, writes: WriteSet): string {
+  const plain = catalog.plainViews.get(foldName(name.text));
+  const id = plain ? undefined : headingOf(catalog.get(name.text)).id;
+  const { names } = dependentsOf(name.text, catalog);
+  if (names.length > 0)
+    fail(
+      "conflict",
+      `${name.text} is read by ${names.join(", ")}; drop those first, and create them again for the new name`,
+    );
+  if (foldName(to.text) !== foldName(name.text)) isTaken({ name: to, ifNotExists: false }, catalog);
+  if (id !== undefined) writes.record({ kind: "rename", id, name: to.text });
+  if (plain) writes.record({ kind: "plainView", name: name.text, view: null });
+  if (plain) writes.record({ kind: "plainView", name: to.text, view: { ...plain, name: to.text } });
+  writes.makeVersion();
+  return `renamed ${name.text} to ${to.text}`;
 }

@@ -4,24 +4,32 @@ import { inGroups } from "../../../shared/base/collections.ts";
 import { ArrayViewError } from "../../../shared/base/errors.ts";
 import type { Rota } from "../../../shared/base/runtime/rota.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
-import { tableOfRows } from "../../../shared/data/columns/table.ts";
+import { concatTables, type Table, tableOfRows } from "../../../shared/data/columns/table.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { Field, Value } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
-import type { Loader } from "../../ingest/index.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import { Ingest, type Loader } from "../../ingest/index.ts";
 import {
   type Binding,
   bindConstant,
   constantOf,
   type Insert,
+  namedColumnsOf,
+  type Plan,
+  parserOf,
+  type Target,
   type Term,
-  Tokens,
+  targetOf,
   type Values,
   valueRows,
 } from "../../sql/index.ts";
 import { checkWanted, type Database, type OpenRequest } from "../../storage/index.ts";
-import { SPELLING, type Target, targetOf } from "./target.ts";
+
+/** How SQL writes numbers and dates. */
+export const SPELLING = { decimal: ".", dates: "year-first" } as const;
 
 /** A few milliseconds' work. */
 const VALUES_PER_BLOCK = 4096;
@@ -33,12 +41,7 @@ export async function insertValues(
   request: OpenRequest,
 ): Promise<BatchResult> {
   const target = targetOf(statement, binding);
-  const blocks = blocksOf(
-    valueRows(new Tokens(binding.sql, statement.rows.valuesAt)),
-    target,
-    binding,
-    database.context.rota,
-  );
+  const blocks = blocksOf(statement, target, binding, database.context.rota);
   const options = { mode: target.mode, spelling: SPELLING, isTiny: true };
   const result = await loader.load(statement.array.text, blocks, options, request).catch((error) => {
     checkWanted(request.signal);
@@ -47,16 +50,35 @@ export async function insertValues(
   return { ...result, notices: [...binding.notices, ...result.notices] };
 }
 
+/** The rows with all the array's columns, checked and converted as a batch would be. */
+export async function tableOfValues(
+  statement: Insert<Values>,
+  { name, schema }: ArrayEntry,
+  binding: Binding,
+  rota: Rota,
+): Promise<Plan> {
+  // No column can widen for a value that may never be stored.
+  const ingest = new Ingest({ name, schema: { ...schema, guessed: [] } }, { spelling: SPELLING });
+  const tables: Table[] = [];
+  for await (const { table } of ingest.slices(
+    blocksOf(statement, targetOf(statement, binding), binding, rota),
+    "insert",
+    Infinity,
+  ))
+    tables.push(table);
+  return namedColumnsOf({ kind: "table", table: concatTables(tables), fields: fieldsOf(schema) });
+}
+
 /** Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's. */
 async function* blocksOf(
-  rows: Iterable<Term[]>,
+  { rows: { valuesAt } }: Insert<Values>,
   { names, expected }: Target,
   binding: Binding,
   rota: Rota,
 ): AsyncGenerator<SourceBlock> {
   const fields = names.map((name): Field => ({ name, type: "string" }));
   const types = fields.map(({ type }) => type);
-  for (const group of inGroups(rows, VALUES_PER_BLOCK, ({ length }) => length)) {
+  for (const group of inGroups(valueRows(parserOf(binding.sql, valuesAt)), VALUES_PER_BLOCK, ({ length }) => length)) {
     const texts = group.map((terms) => {
       if (terms.length !== names.length) binding.sql.refuse(terms[0], `${expected}, but this row has ${terms.length}`);
       return terms.map((term) => textOf(term, binding));

@@ -1,5 +1,6 @@
 /** The tables that describe the cluster: `SHOW`, `DESCRIBE`, and those under `sys.`. */
 
+import { foldName } from "../../../shared/data/schema.ts";
 import type { Value } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { Status } from "../../../shared/wire/protocol/api.ts";
@@ -15,6 +16,7 @@ import {
 import {
   anchorOf,
   arrayPlan,
+  type Binding,
   compileView,
   describePlan,
   isAggregation,
@@ -22,6 +24,7 @@ import {
   listingOf,
   type Plan,
   type PlanOf,
+  planOfPlainView,
   type Stage,
   type SystemTables,
 } from "../../sql/index.ts";
@@ -39,11 +42,18 @@ export function showArrays({ arrays }: Status): Plan {
   });
 }
 
-export function showViews({ namedViews }: Catalog): Plan {
-  return listingOf(namedViews, { name: ["string", ({ name }) => name], sql: ["string", ({ sql }) => sql] });
+export function showViews({ namedViews, plainViews }: Catalog): Plan {
+  return listingOf([...namedViews, ...plainViews.values()], {
+    name: ["string", ({ name }) => name],
+    sql: ["string", ({ sql }) => sql],
+  });
 }
 
-export function describe(relation: Relation, catalog: Catalog): Plan {
+export function describe(name: string, binding: Binding): Plan {
+  const { catalog } = binding;
+  const plain = catalog.plainViews.get(foldName(name));
+  if (plain) return describePlan(planOfPlainView(plain, binding), false);
+  const relation = catalog.get(name);
   const plan = relation.kind === "view" ? compileView(relation.view, catalog).plan : arrayPlan(relation.array);
   const isKeyed = relation.kind === "view" || relation.array.schema.identity.kind === "key";
   return describePlan(plan, isKeyed);
@@ -109,7 +119,7 @@ function chunksTable(catalog: Catalog): Plan {
 /** As JSON, since arrays differ in their dimensions: `{"ra": [10, 11.5], "dec": [-3, 2]}`. */
 function boundsOf({ schema, chunks }: ArrayEntry, chunk: number): Value {
   const bounds = chunks.get(chunk)?.bounds;
-  if (!bounds) return null;
+  if (!bounds || schema.placedBy) return null;
   const ranges = schema.dimensions.map(({ name, type }, axis) => [
     name,
     [bounds.low[axis], bounds.high[axis]].map((end) => (type === "timestamp" ? toJson(Math.round(end), type) : end)),

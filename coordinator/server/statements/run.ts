@@ -2,9 +2,17 @@ import { fail } from "../../../shared/base/errors.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { BatchResult, Status } from "../../../shared/wire/protocol/api.ts";
 import type { Doctor } from "../../doctor/index.ts";
-import { alterColumn, type Loader, type Retries } from "../../ingest/index.ts";
+import { alterColumn, dropColumn, type Loader, type Retries, renameColumn } from "../../ingest/index.ts";
 import { answering, type Execution, executionOn, explainQuery, explainView } from "../../query/index.ts";
-import { type Binding, bindCount, bindSelect, type Statement, type StatementOf } from "../../sql/index.ts";
+import {
+  type Binding,
+  bindCount,
+  bindQuery,
+  type Insert,
+  type ParsedStatement,
+  type Revision,
+  type StatementOf,
+} from "../../sql/index.ts";
 import {
   type Answer,
   cancellableWrite,
@@ -21,7 +29,8 @@ import type { Tuning } from "../../tuning/index.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
-import { drop } from "./drop.ts";
+import { drop, rename } from "./drop.ts";
+import { createPlainView, createTableAs } from "./from-query.ts";
 import { insertValues } from "./insert-values.ts";
 import { describe, showArrays, showLines, showViews } from "./listings.ts";
 
@@ -38,7 +47,7 @@ export interface Services {
 }
 
 export function runStatement(
-  statement: Statement,
+  statement: ParsedStatement,
   binding: Binding,
   services: Services,
   request: OpenRequest,
@@ -67,15 +76,23 @@ export function runStatement(
     const relation = catalog.find(name);
     return relation?.kind === "array" ? retries.guard(write, request, relation.array.id) : write;
   };
-  const changed = (
-    { kind }: StatementOf<keyof typeof PAST_TENSE>,
-    batch: BatchResult,
-    execution?: Execution,
-  ): Answer => {
-    const message = `${PAST_TENSE[kind]} ${batch.rows} ${batch.rows === 1 ? "row" : "rows"}`;
-    return { ...done(batch.version, message, execution), batch };
+  /** For a definition that reads rows, and writes them. */
+  const rewrite = (name: string, act: (transaction: Transaction, reader: Reader) => Promise<string>): Promise<Answer> =>
+    alone(() =>
+      writeRowsOf(name)(async (transaction) => {
+        const reader = openReader();
+        const message = await act(transaction, reader).finally(reader.close);
+        return done(transaction.writes.version, message);
+      }),
+    );
+  const changed = (own: Insert | Revision, batch: BatchResult, execution?: Execution): Answer => {
+    const rows = batch.rows - (batch.passedOver ?? 0);
+    return {
+      ...done(batch.version, `${PAST_TENSE[own.kind]} ${rows} ${rows === 1 ? "row" : "rows"}`, execution),
+      batch,
+    };
   };
-  const changeByQuery = (own: Parameters<typeof change>[0]): Promise<Answer> =>
+  const changeByQuery = (own: Insert | Revision): Promise<Answer> =>
     writeRowsOf(own.array.text)(async (transaction) => {
       const reader = openReader();
       const execution = executionOn(reader);
@@ -88,11 +105,11 @@ export function runStatement(
 
   switch (statement.kind) {
     case "select":
-      return query(() => bindSelect(statement.select, binding));
+      return query(() => bindQuery(statement.query, binding, "keys"));
     case "show":
       return query(() => (statement.what === "arrays" ? showArrays(status()) : showViews(catalog)));
     case "describe":
-      return query(() => describe(catalog.get(statement.name.text), catalog));
+      return query(() => describe(statement.name.text, binding));
     case "createArray":
       return define((transaction) => createArray(statement, binding, transaction));
     case "explain":
@@ -111,13 +128,19 @@ export function runStatement(
     case "addColumn":
       return define((transaction) => addColumn(statement, binding, transaction));
     case "alterColumn":
-      return alone(() =>
-        writeRowsOf(statement.name.text)(async (transaction) => {
-          const reader = openReader();
-          const message = await alterColumn(statement, binding, transaction, reader).finally(reader.close);
-          return done(transaction.writes.version, message);
-        }),
+      return rewrite(statement.name.text, (...means) => alterColumn(statement, binding, ...means));
+    case "renameColumn":
+      return rewrite(statement.name.text, (...means) => renameColumn(statement, binding, ...means));
+    case "dropColumn":
+      return rewrite(statement.name.text, (...means) => dropColumn(statement, binding, ...means));
+    case "createTableAs":
+      return rewrite(statement.name.text, (transaction, reader) =>
+        createTableAs(statement, binding, transaction, executionOn(reader)),
       );
+    case "createPlainView":
+      return alone(() => define((transaction) => createPlainView(statement, binding, transaction.writes)));
+    case "rename":
+      return alone(() => define((transaction) => rename(statement, binding, transaction.writes)));
     case "drop":
       return alone(() => define((transaction) => drop(statement, binding, transaction.writes)));
     case "set":
@@ -128,7 +151,7 @@ export function runStatement(
       return define((transaction) => (doctor ?? lacks("the doctor")).setPolicy(statement, binding, transaction));
     case "insert": {
       const { rows } = statement;
-      if ("select" in rows) return changeByQuery({ ...statement, rows });
+      if ("query" in rows || statement.onConflict?.assignments) return changeByQuery(statement);
       return insertValues({ ...statement, rows }, binding, services, request).then((batch) =>
         changed(statement, batch),
       );
@@ -150,7 +173,7 @@ function explain(
   const { transaction } = execution;
   const bound =
     statement.kind === "select"
-      ? bindSelect(statement.select, binding)
+      ? bindQuery(statement.query, binding, "keys")
       : bindCreateView(statement, binding, transaction.job.nextId);
   async function* tables(): AsyncGenerator<Table> {
     const lines = "stages" in bound ? explainView(bound, transaction) : await explainQuery(bound, execution, analyze);

@@ -4,12 +4,14 @@ import type { Quantity } from "../../../shared/compute/shapes/shape.ts";
 import {
   type ArraySchema,
   type Dimension,
+  fieldsOf,
   foldName,
   type Identity,
   indexOfName,
   isDimensionType,
 } from "../../../shared/data/schema.ts";
 import { RESERVED_PREFIX } from "../../../shared/data/source.ts";
+import { tableSchema } from "../../../shared/data/tables.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { parseDouble, parseInteger } from "../../../shared/data/values/numbers.ts";
 import { parseTimestamp } from "../../../shared/data/values/timestamps.ts";
@@ -33,14 +35,18 @@ export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySche
     const known = names.map(({ text }) => text);
     return sql.refuse(name, `there is no column ${name.text}${suggestion(name.text, known)}`);
   };
+  // A table's first column is its slot.
+  const isTable = statement.dimensions.length === 0;
+  const placeOf = (name: Name): number => columnOf(name) + Number(isTable);
   const identity: Identity = statement.key
-    ? { kind: "key", columns: statement.key.map(columnOf) }
+    ? { kind: "key", columns: statement.key.map(placeOf) }
     : { kind: statement.duplicates ? "duplicates" : "position" };
+  const attributes = statement.attributes.map(({ name, type, nullable }) => ({ name: name.text, type, nullable }));
   return {
-    dimensions: bindDimensions(statement.dimensions, sql),
-    attributes: statement.attributes.map(({ name, type, nullable }) => ({ name: name.text, type, nullable })),
-    identity,
-    ...(statement.guessed && { guessed: statement.guessed.map(columnOf) }),
+    ...(isTable
+      ? tableSchema(attributes, identity)
+      : { dimensions: bindDimensions(statement.dimensions, sql), attributes, identity }),
+    ...(statement.guessed && { guessed: statement.guessed.map(placeOf) }),
   };
 }
 
@@ -96,6 +102,15 @@ export function bindChunkLength(
   if (!(length > 0 && length < Infinity && (type === "double" || Number.isInteger(length))))
     refuse(`the chunk length of ${name} must be ${type === "double" ? "" : "a whole number "}above 0`);
   return length;
+}
+
+/** The place of the column that an `ALTER ARRAY` names. */
+export function alteredColumn({ name, schema }: ArrayEntry, written: Name, sql: SqlText): number {
+  const fields = fieldsOf(schema);
+  const [column, names] = [indexOfName(fields, written.text), fields.map((field) => field.name)];
+  return column >= 0
+    ? column
+    : sql.refuse(written, `${name} has no column ${written.text}${suggestion(written.text, names)}`);
 }
 
 /** The array that an `ALTER ARRAY` names. `whyNoView` follows "V is a view;". */

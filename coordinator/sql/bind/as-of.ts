@@ -10,7 +10,6 @@ import { bindCount } from "./terms.ts";
 export function bindAsOf(relation: Plan, term: Term, binding: Binding): Plan {
   const { catalog, sql } = binding;
   if (binding.isView) sql.refuse(term, "a view follows the latest version, so it cannot read another with AS OF");
-  if (relation.kind === "table") sql.refuse(term, "a table under sys. has no earlier versions");
   const version = bindCount(term, binding);
   if (version > catalog.version)
     sql.refuse(term, `there is no version ${version} yet; the latest is ${catalog.version}`, "not_found");
@@ -23,7 +22,7 @@ export function bindAsOf(relation: Plan, term: Term, binding: Binding): Plan {
       const earlier = mapLeaves(plan, rewind);
       return earlier === plan ? leaf : earlier;
     }
-    if (leaf.kind !== "array") return leaf;
+    if (leaf.kind !== "array" || leaf.version !== undefined) return leaf;
     const { name, since, history } = catalog.array(leaf.array.id);
     starts.push({ name, since, why: "; history.versions and history.duration say how much is kept" });
     return history.some((batch) => batch.version > version) ? { ...leaf, version } : leaf;

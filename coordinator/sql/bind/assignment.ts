@@ -13,10 +13,11 @@ import { type DataType, isInteger } from "../../../shared/data/types.ts";
 import { parseTimestamp } from "../../../shared/data/values/timestamps.ts";
 import { type AssignmentOutline, FILE_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 import type { Catalog } from "../../catalog/index.ts";
+import { parserOf } from "../parse/query.ts";
 import { parseTerm } from "../parse/terms.ts";
 import { subtermsOf, type Term, termsWithin } from "../syntax.ts";
 import { type Span, SqlText } from "../text.ts";
-import { type Name, Tokens } from "../tokens.ts";
+import type { Name } from "../tokens.ts";
 import { refuseReserved } from "./array-schema.ts";
 import { Scope } from "./scope.ts";
 import { TermBinder } from "./terms.ts";
@@ -47,7 +48,7 @@ export class Assignment {
     private readonly catalog: Catalog,
   ) {
     const sql = new SqlText(text);
-    const tokens = new Tokens(sql);
+    const tokens = parserOf(sql);
     const name = tokens.name("column=expression");
     if (!tokens.accept("=")) tokens.unexpected('= after the name of a column, which may need "double quotes"');
     refuseReserved(name, sql);

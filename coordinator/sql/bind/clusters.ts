@@ -14,16 +14,18 @@ import {
 } from "../../../shared/compute/expressions/expression.ts";
 import { inShape } from "../../../shared/compute/expressions/spatial.ts";
 import { filtered } from "../filters.ts";
-import { type JoinPlan, type Plan, type PlanOf, projected } from "../plan.ts";
-import { type Select, type Term, type TermOf, termsWithin } from "../syntax.ts";
+import { type JoinPlan, type Plan, type PlanOf, projected, unnamed } from "../plan.ts";
+import { type Chain, type Select, type Term, type TermOf, termsWithin } from "../syntax.ts";
 import { traitsOf } from "../traits.ts";
+import { hasDeferred } from "./deferred.ts";
+import type { From } from "./from.ts";
 import type { Binding, Scope } from "./scope.ts";
 import { CLUSTER_MIN, TermBinder } from "./terms.ts";
 
-type From = (select: Select) => { plan: Plan; scope: Scope };
+type BindFrom = (chains: readonly Chain[]) => From;
 
 /** Undefined if the `SELECT` has no such call. `from` binds a `FROM` clause. */
-export function bindClusters(select: Select, binding: Binding, from: From): Clusters | undefined {
+export function bindClusters(select: Select, binding: Binding, from: BindFrom): Clusters | undefined {
   const { items, having, orderBy = [] } = select;
   const roots = [
     ...items.flatMap((item) => (item.kind === "term" ? item.term : [])),
@@ -46,14 +48,31 @@ export class Clusters {
     select: Select,
     private readonly calls: readonly TermOf<"call">[],
     private readonly binding: Binding,
-    from: From,
+    from: BindFrom,
   ) {
-    const { joins = [], where } = select;
-    const { plan: join, scope } = from({ ...select, joins: joins.slice(0, 1) });
+    const { from: chains, where } = select;
+    const joins = chains.at(0)?.joins ?? [];
+    const {
+      inputs: [join],
+      scope,
+      conditions,
+    } = from(chains.slice(0, 1).map(({ first }) => ({ first, joins: joins.slice(0, 1) })));
     const [left, right] = scope.relations;
-    if (join.kind !== "join" || !isDeepStrictEqual(left.plan, right.plan))
+    if (
+      join.kind !== "join" ||
+      chains[0].first.kind === "chain" ||
+      scope.relations.length !== 2 ||
+      !isDeepStrictEqual(left.plan, right.plan)
+    )
       this.refuse("needs a FROM that begins with a self-join, such as d a SIMILARITY JOIN d b");
     if (join.nearest) this.refuse("links all the matches, so its join takes no NEAREST");
+    if (join.factors.length === 0)
+      this.refuse("needs a join with a shape or an equality, or all rows would be one cluster");
+    if (
+      conditions.length > 0 ||
+      [joins[0].on, ...(where ? [where] : [])].flatMap(termsWithin).some((term) => "query" in term)
+    )
+      this.refuse("takes no subquery in ON or WHERE; choose the rows in a WITH, and join that with itself");
     const width = (this.width = left.plan.fields.length);
     const ranked: Expression[][] = [];
     for (const term of calls) {
@@ -70,14 +89,17 @@ export class Clusters {
       ...filtersOver(join.inputs[1], right.plan).map((filter) => shiftColumns(filter, width)),
       ...conjunctsOf(join.condition),
     ];
-    const filters = conjunctsOf(where && new TermBinder(binding, from(select).scope).condition(where));
+    const filters = conjunctsOf(where && new TermBinder(binding, from(chains).scope).condition(where));
     const condition = allOf([
       ...on,
       ...filters.filter((part) => columnsIn(part).every((column) => column < 2 * width)),
     ]);
     const fields = [...left.plan.fields, ...ranked.map((entry) => ({ name: "", type: entry[entry.length - 1].type }))];
     this.plan = { kind: "cluster", input: left.plan, factors: join.factors, condition, ranked, fields };
-    this.keepsAll = joins.length === 1 && (joins[0].outer || (on.length === 0 && isReflexive(join.factors, left.plan)));
+    this.keepsAll =
+      chains.length === 1 &&
+      joins.length === 1 &&
+      (joins[0].type === "LEFT" || (on.length === 0 && isReflexive(join.factors, left.plan)));
   }
 
   /** The aggregate that a call is. */
@@ -102,9 +124,9 @@ export class Clusters {
     const isKey = (index: number): boolean => keys.some((key) => key.kind === "column" && key.index === index);
     const columns = new Set(this.columns.values());
     const needsNoMatch = aggregates.every(({ args }) => columns.has(args[0])) && (!where || isLeft(where));
-    if (!this.keepsAll || !needsNoMatch || !traitsOf(plan).identity?.every(isKey)) return undefined;
-    const outputs = [...keys, ...aggregates.map(({ args }) => args[0])].map((expression) => ({ name: "", expression }));
-    return projected(filtered(plan, where), outputs);
+    if (!this.keepsAll || !needsNoMatch || keys.some(hasDeferred) || !traitsOf(plan).identity?.every(isKey))
+      return undefined;
+    return projected(filtered(plan, where), unnamed([...keys, ...aggregates.map(({ args }) => args[0])]));
   }
 
   /** What ranks the call's value, if anything does, and that value. */

@@ -2,8 +2,9 @@ import { evaluate } from "../../../shared/compute/expressions/evaluate.ts";
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { valueAt } from "../../../shared/data/columns/column.ts";
 import { frameOf } from "../../../shared/data/columns/frame.ts";
-import { type DataType, fitsInt64, isInteger, isNumeric, type Value } from "../../../shared/data/types.ts";
+import { type DataType, fitsInt64, isInteger, isNumeric, isTime, type Value } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
+import { hasDeferred } from "./deferred.ts";
 
 const ONE_ROW = frameOf({ columns: [], length: 1 });
 
@@ -21,7 +22,8 @@ export function constantOf(expression: Expression): Value {
  * Computes at once what depends on no row, so that chunks can be skipped by it. What fails is left for a row to meet.
  */
 export function folded(expression: Expression): Expression {
-  if (!("args" in expression) || !expression.args.every((arg) => arg.kind === "literal")) return expression;
+  if (!("args" in expression) || !expression.args.every((arg) => arg.kind === "literal") || hasDeferred(expression))
+    return expression;
   try {
     return literal(constantOf(expression), expression.type);
   } catch {
@@ -42,7 +44,7 @@ export function commonType(expressions: readonly Expression[]): DataType | undef
   const types = [...new Set(expressions.filter((expression) => !isUntyped(expression)).map(({ type }) => type))];
   if (types.includes("float") && types.every(isNumeric)) return expressions.every(fitsFloat) ? "float" : "double";
   if (types.length <= 1) return types[0] ?? "string";
-  if (!types.every(isNumeric)) return undefined;
+  if (!types.every(isNumeric)) return types.every(isTime) ? "timestamp" : undefined;
   return types.every(isInteger) ? "int64" : "double";
 }
 

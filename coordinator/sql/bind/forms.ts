@@ -1,7 +1,9 @@
 /** Calls that are more than a function of their arguments' values. */
 
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
-import { parsePeriod } from "../../../shared/data/values/intervals.ts";
+import { isInteger, isTime } from "../../../shared/data/types.ts";
+import { canConvert } from "../../../shared/data/values/convert.ts";
+import { type Period, parsePeriod } from "../../../shared/data/values/intervals.ts";
 import type { Term, TermOf } from "../syntax.ts";
 import type { Binder, Form } from "./binder.ts";
 import { folded, isUntyped } from "./coerce.ts";
@@ -11,6 +13,7 @@ export const FORMS = new Map<string, Form>([
   ["PI", (term, binder) => withoutArguments(term, binder, literal(Math.PI, "double"))],
   ["NOW", now],
   ["NULLIF", nullIf],
+  ["numeric", numeric],
   ["DISTANCE", distance],
   ["NEAREST_RANK", nearestRank],
   ["WITHIN_SPHERE", withinSphere],
@@ -46,18 +49,44 @@ function nullIf(term: TermOf<"call">, binder: Binder): Expression {
   });
 }
 
+/** A cast to `NUMERIC`, which keeps every digit of an integer. */
+function numeric({ args: [operand] }: TermOf<"call">, binder: Binder): Expression {
+  const value = binder.bind(operand);
+  if (!canConvert(value.type, "double")) binder.refuse(operand, `${value.type} cannot be cast to a number`);
+  return isInteger(value.type) ? value : binder.cast(value, "double", operand);
+}
+
+/** The length of time that a term spells, if it is a constant one. */
+export function periodOf(term: Term): Period | undefined {
+  const written = term.kind === "cast" && term.type === "interval" ? term.operand : term;
+  return written.kind === "string" ? parsePeriod(written.text) : undefined;
+}
+
+/** A date plus or minus days, or less another date. Undefined for any other arithmetic. */
+export function dateArithmetic(name: string, args: readonly Expression[]): Expression | undefined {
+  const [date, other] = name === "+" && args[1].type === "date" ? args.toReversed() : args;
+  if ((name !== "+" && name !== "-") || date.type !== "date") return undefined;
+  if (isInteger(other.type))
+    return call(
+      "plus days",
+      [date, name === "+" ? other : folded(call("-", [literal(0, "int64"), other], "int64"))],
+      "date",
+    );
+  if (name === "+" || other.type !== "date") return undefined;
+  return call(
+    "-",
+    args.map((each) => folded(call("day number", [each], "int64"))),
+    "int64",
+  );
+}
+
 /** A timestamp plus or minus an interval with months or years, which has no fixed length. */
 function plusMonths(term: TermOf<"call">, binder: Binder): Expression | undefined {
-  const periodOf = (arg: Term): ReturnType<typeof parsePeriod> =>
-    arg.kind === "cast" && arg.type === "interval" && arg.operand.kind === "string"
-      ? parsePeriod(arg.operand.text)
-      : undefined;
   const [other, interval] = term.name === "+" && periodOf(term.args[0])?.months ? term.args.toReversed() : term.args;
   const period = periodOf(interval);
   if (!period?.months) return undefined;
   const time = binder.bind(other);
-  if (time.type !== "timestamp" && !isUntyped(time))
-    binder.refuse(other, "months and years can only be added to a timestamp");
+  if (!isTime(time.type) && !isUntyped(time)) binder.refuse(other, "months and years can only be added to a timestamp");
   const months = literal(term.name === "+" ? period.months : -period.months, "int64");
   const moved = folded(call("plus months", [binder.cast(time, "timestamp", other), months], "timestamp"));
   return call(term.name, [moved, literal(period.micros, "interval")], "timestamp");

@@ -1,18 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { entryOf } from "../../../shared/base/collections.ts";
-import { must } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
-import { AGGREGATES } from "../../../shared/compute/aggregates/registry.ts";
-import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
-import { isNumeric } from "../../../shared/data/types.ts";
-import type { Output, Plan } from "../plan.ts";
-import type { TermOf } from "../syntax.ts";
+import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { STRING_AGG } from "../../../shared/compute/windows/window.ts";
+import type { Output } from "../plan.ts";
+import type { Select, TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import { traitsOf } from "../traits.ts";
+import { bindAggregateCall } from "./aggregate-call.ts";
 import type { Clusters } from "./clusters.ts";
-import type { Binding, Relation, Scope } from "./scope.ts";
-import { TermBinder } from "./terms.ts";
+import { type Binding, OUTER, type Relation, type Scope } from "./scope.ts";
+import { type Extras, TermBinder } from "./terms.ts";
+import { bindOrder, bindWindow, joinedInGroup } from "./windows.ts";
 
 /**
  * The keys and aggregates of one `SELECT`. Its terms are first bound over the scope's columns, with each aggregate as
@@ -30,38 +30,49 @@ export class Grouping {
   constructor(
     private readonly binding: Binding,
     private readonly scope: Scope,
-    /** The rows that are grouped. */
-    private readonly rows: Plan,
+    private readonly subqueries: Pick<Extras, "onSubquery">,
     private readonly clusters?: Clusters,
   ) {}
 
-  /** Binds terms in which aggregates may stand, and the names of `items`. */
-  binder(items: readonly Output[] = []): TermBinder {
-    return new TermBinder(this.binding, this.scope, (term) => this.aggregateOf(term), items);
+  /** Binds terms in which aggregates may stand, and the names of the items `named`. */
+  binder(named: readonly Output[] = [], onWindow?: Extras["onWindow"]): TermBinder {
+    const onAggregate = (term: TermOf<"call">): Expression => this.aggregateOf(term);
+    return new TermBinder(this.binding, this.scope, { ...this.subqueries, onAggregate, onWindow, named });
+  }
+
+  /** The same for terms in which window functions may stand too, which may name one of `windows`. */
+  windowBinder(windows: Select["windows"], named: readonly Output[] = []): TermBinder {
+    return this.binder(named, (term, over) => {
+      const inner = this.binder(named);
+      if (term.orderBy && term.name === STRING_AGG)
+        inner.refuse(term, "over a window, STRING_AGG takes the ORDER BY of that window");
+      return bindWindow(term, over, windows, inner, () => bindAggregateCall(term, inner));
+    });
   }
 
   /** The keys that fix one row of `relation`, and with it all that row's columns, if any do. */
-  keysFixing({ plan, offset }: Relation): number[] | undefined {
+  keysFixing({ plan, offset, isPadded }: Relation): number[] | undefined {
     const { identity, nullable } = traitsOf(plan);
     const keys = identity?.map((column) => this.indexOfKey(this.scope.columns[offset + column].expression));
-    // After a LEFT join, a row with NULL for its identity could not be told from no row.
-    const isPadded = nullable.every((_, column) => traitsOf(this.rows).nullable[offset + column]);
-    const isAmbiguous = isPadded && offset > 0 && identity?.every((column) => nullable[column]);
+    // After an outer join, a row with NULL for its identity could not be told from no row.
+    const isAmbiguous =
+      (isPadded || (offset > 0 && nullable.every(Boolean))) && identity?.every((column) => nullable[column]);
     return keys?.includes(-1) || isAmbiguous ? undefined : keys;
   }
 
   /** The dimensions of the arrays and views that are grouped by their identity. */
   positions(): Output[] {
     return this.scope.columns.filter(
-      ({ relation }, column) => this.scope.dimensionAt(column) && this.keysFixing(relation) !== undefined,
+      ({ name, relation }, column) =>
+        name !== "" && this.scope.dimensionAt(column) && this.keysFixing(relation) !== undefined,
     );
   }
 
   /** The keys that do not follow from others. */
   identity(): number[] {
     return this.keys.flatMap((key, index) => {
-      const fixing = key.kind === "column" ? this.keysFixing(this.scope.columns[key.index].relation) : undefined;
-      const isHidden = key.kind === "column" && this.scope.columns[key.index].isHidden;
+      const { relation, isHidden } = (key.kind === "column" && this.scope.columns.at(key.index)) || {};
+      const fixing = relation && this.keysFixing(relation);
       return !fixing || isHidden || fixing.includes(index) ? [index] : [];
     });
   }
@@ -81,7 +92,7 @@ export class Grouping {
     if (!column) return;
     if (column.isHidden || !this.keysFixing(column.relation)) {
       const name = column.isHidden
-        ? column.expression === column.relation.rank
+        ? isDeepStrictEqual(column.expression, column.relation.rank)
           ? "NEAREST_RANK"
           : "DISTANCE"
         : `${column.relation.alias}.${column.name}`;
@@ -94,7 +105,7 @@ export class Grouping {
   over(expression: Expression): Expression {
     const key = this.indexOfKey(expression);
     if (key >= 0) return columnAt(key, expression.type);
-    if (expression.kind === "literal") return expression;
+    if (expression.kind === "literal" || (expression.kind === "column" && expression.index >= OUTER)) return expression;
     if (expression.kind === "column")
       return columnAt(this.keys.length + expression.index - this.scope.columns.length, expression.type);
     return { ...expression, args: expression.args.map((arg) => this.over(arg)) };
@@ -115,26 +126,10 @@ export class Grouping {
   }
 
   private callOf(term: TermOf<"call">): AggregateCall {
-    const { sql } = this.binding;
-    const name = term.distinct && term.name === "COUNT" ? "count distinct" : term.name;
-    const kind = must(AGGREGATES.get(name), name);
-    if (term.distinct && kind.countsRepeats)
-      sql.refuse(term, `${name} does not take DISTINCT; take it of a subquery with SELECT DISTINCT`);
-    const two = kind.takesFraction ? "a value, and a fraction from 0 to 1" : kind.twoArguments;
-    if (term.args.length !== (two ? 2 : 1) && name !== "COUNT")
-      sql.refuse(term, `${name} takes ${two ? `two arguments: ${two}` : "one argument"}`);
-    const binder = new TermBinder(this.binding, this.scope);
-    const filter = term.filter && binder.condition(term.filter);
-    const args = filter && term.args.length === 0 ? [literal(1, "int64")] : term.args.map((arg) => binder.bind(arg));
-    const fraction = kind.takesFraction && { fraction: this.fractionOf(args.splice(1)[0], term.args[1]) };
-    const types = args.map((arg) => arg.type);
-    const type = kind.resultType(types) ?? sql.refuse(term, `${name} does not take ${types.join(", ")}`);
-    return { name, args, type, ...fraction, ...(filter && { filter }) };
-  }
-
-  private fractionOf(given: Expression, at: Span): number {
-    const value = given.kind === "literal" && isNumeric(given.type) ? Number(given.value ?? Number.NaN) : Number.NaN;
-    return value >= 0 && value <= 1 ? value : this.binding.sql.refuse(at, "expected a constant from 0 to 1");
+    const binder = new TermBinder(this.binding, this.scope, this.subqueries);
+    const [call, order] = [bindAggregateCall(term, binder), bindOrder(term.orderBy, binder)];
+    // No other aggregate depends on the order of its rows.
+    return call.name === STRING_AGG ? joinedInGroup(call, order) : call;
   }
 }
 

@@ -1,32 +1,75 @@
 import { checkLimit, LIMITS } from "../../../shared/base/limits.ts";
-import { allOf, columnsIn, conjunctsOf, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import {
+  allOf,
+  columnsIn,
+  conjunctsOf,
+  type Expression,
+  shiftColumns,
+} from "../../../shared/compute/expressions/expression.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
+import { sizesIn } from "../dataflow/join-spec.ts";
+import { equalityFactors, equalityOf } from "../equalities.ts";
 import { withCondition } from "../filters.ts";
+import { fullJoin, rightJoin } from "../joins.ts";
 import type { JoinPlan, Plan } from "../plan.ts";
 import { type Join, type Term, termsWithin } from "../syntax.ts";
 import { traitsOf } from "../traits.ts";
-import { equalityFactors, equalityOf } from "./equality-join.ts";
-import type { Binding, Relation, Scope } from "./scope.ts";
+import { refuseRepeats } from "./array-schema.ts";
+import { hasDeferred } from "./deferred.ts";
+import { rowsMeeting } from "./extension.ts";
+import { type Binding, OUTER, type Relation, readsOuter, type Scope } from "./scope.ts";
 import { bindSimilarity } from "./similarity-join.ts";
 import { bindCount, TermBinder } from "./terms.ts";
 
-/** Joins `left`, the rows so far, with `joined`, the latest relation of `scope`. */
-export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope, binding: Binding): Plan {
-  const { sql } = binding;
-  const bind = (terms: readonly Term[]): Expression[] =>
-    terms.flatMap((term) => conjunctsOf(new TermBinder(binding, scope).condition(term)));
+/**
+ * Joins `left`, the rows so far, with `joined`, the latest relation of the binder's scope. It also returns the parts of
+ * `ON` that must wait for `WHERE`.
+ */
+export function bindJoin(
+  join: Join,
+  left: Plan,
+  joined: Relation,
+  binder: TermBinder,
+): { plan: Plan; late: Expression[] } {
+  const { binding, scope } = binder;
+  const late: Expression[] = [];
+  const bind = (terms: readonly Term[]): Expression[] => {
+    const parts = terms.flatMap((term) => conjunctsOf(binder.condition(term)));
+    late.push(...parts.filter(isLate));
+    return parts.filter((part) => !isLate(part));
+  };
   const terms = partsOf(join.on);
   // A distance needs the mapping, so the terms that measure one come second.
-  const parts = bind(terms.filter((term) => !measures(term)));
+  const parts = join.using
+    ? bindUsing(join, join.using, joined, binder)
+    : bind(terms.filter((term) => !measures(term)));
+  for (const relation of scope.relations)
+    relation.isPadded ||= join.type === "FULL" || join.type === (relation.offset < joined.offset ? "RIGHT" : "LEFT");
+  if (join.type === "RIGHT" || join.type === "FULL") {
+    const conditions = [...parts, ...bind(terms.filter(measures))];
+    return { plan: (join.type === "FULL" ? fullJoin : rightJoin)(left, joined.plan, conditions), late };
+  }
+
+  if (join.shapes && join.source.kind === "chain")
+    binder.refuse(join.source, "a SIMILARITY JOIN takes one source; write (SELECT * FROM …) AS name");
   const { factors, others, equalities } = join.shapes
     ? bindSimilarity(join, parts, joined, scope, binding)
-    : equalityFactors(join, parts, left, joined, sql);
+    : equalityFactors(parts, [left, joined.plan]);
   checkLimit(factors.flatMap(({ axes }) => axes).length, "dimensions", "the number of dimensions that a join maps");
   const condition = allOf([...others, ...bind(terms.filter(measures))]);
   const nearest = join.nearest && bindNearest(join.nearest, factors, joined, scope, binding);
   checkOpenRadii(join, factors, nearest, binding);
+  if ([...sizesIn(factors), ...conjunctsOf(nearest?.by)].some(readsOuter))
+    binder.refuse(join, "a shape and its NEAREST cannot read the outer row");
 
-  const inputs = [left, joined.plan] as const;
+  // A condition on the joined row alone can be met before the join, whatever that then keeps.
+  const isOwn = (part: Expression): boolean =>
+    columnsIn(part).every((column) => column >= joined.offset && column < OUTER);
+  const early = late.filter(isOwn).map((part) => shiftColumns(part, -joined.offset));
+  const waiting = late.filter((part) => !isOwn(part));
+  if (nearest && waiting.length > 0)
+    binder.refuse(join.on, `under NEAREST, a subquery in ON can read only ${joined.alias}`);
+  const inputs = [left, rowsMeeting([joined.plan], early)] as const;
   const fields = [...left.fields, ...joined.plan.fields];
   if (nearest) {
     const by = scope.addHidden(joined, nearest.by.type);
@@ -36,9 +79,52 @@ export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope,
   }
   const origins = factors.flatMap(({ axes }) => axes.flatMap(([origin]) => columnsIn(origin)));
   joined.sources = origins.map((column) => scope.columns[column].relation);
-  joined.isToMany = nearest?.count !== 1 && !fixesOneRow(factors, others, joined);
-  const keeps = join.outer ? "all" : "matches";
-  return withCondition({ kind: "join", inputs, factors, keeps, nearest, equalities, fields }, condition, !join.outer);
+  joined.isToMany = factors.length > 0 && nearest?.count !== 1 && !fixesOneRow(factors, others, joined);
+  const keeps = join.type === "LEFT" ? "all" : "matches";
+  const plan = withCondition(
+    { kind: "join", inputs, factors, keeps, nearest, equalities, fields },
+    condition,
+    keeps === "matches",
+  );
+  return { plan, late: waiting };
+}
+
+function isLate(condition: Expression): boolean {
+  return hasDeferred(condition) || readsOuter(condition);
+}
+
+/** The equalities of `USING`. Each pair of columns then has one name, for the value that the join keeps. */
+function bindUsing(join: Join, using: NonNullable<Join["using"]>, joined: Relation, binder: TermBinder): Expression[] {
+  const { scope } = binder;
+  const sidesOf = (name: string) =>
+    [false, true].map((isJoined) =>
+      scope.named(name).filter(({ relation }) => relation.offset >= joined.offset === isJoined),
+    );
+  const common = scope
+    .columnsOf(undefined)
+    .filter(({ name, relation }) => relation.offset < joined.offset && sidesOf(name)[1].length > 0);
+  const names =
+    using === "natural" ? common.map(({ name }) => ({ text: name, start: join.start, end: join.end })) : using;
+  refuseRepeats(names, binder.binding.sql);
+  const pairs = names.map((name) =>
+    sidesOf(name.text).map((found, side) =>
+      found.length === 1
+        ? found[0]
+        : binder.refuse(
+            name,
+            `the ${side === 0 ? "left" : "right"} side of the join has ${found.length === 0 ? "no" : "more than one"} column ${name.text}`,
+          ),
+    ),
+  );
+  const values = pairs.map((pair) => pair.map(({ expression }) => expression));
+  const equalities = values.map((own, i) => binder.compare("=", own, [], names[i]));
+  const merged = values.map((own, i): Expression => {
+    if (join.type !== "FULL") return own[Number(join.type === "RIGHT")];
+    const args = binder.alike(own, names[i], `the two columns ${names[i].text}`);
+    return { kind: "coalesce", args, type: args[0].type };
+  });
+  scope.merge(pairs.map(([first], i) => ({ ...first, expression: merged[i] })));
+  return equalities;
 }
 
 function partsOf(term: Term): Term[] {

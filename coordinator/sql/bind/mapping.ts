@@ -11,15 +11,15 @@
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { monotoneColumn } from "../../../shared/compute/expressions/registry.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
-import { isFloating, isNumeric, isWide } from "../../../shared/data/types.ts";
+import { isFloating, isNumeric, isTime, isWide } from "../../../shared/data/types.ts";
 import { listed } from "../../../shared/data/values/display.ts";
 import { suggestion } from "../../catalog/index.ts";
+import { equalityOf } from "../equalities.ts";
 import type { Mapped } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import type { Join, ShapeTerm } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import { raiseDoubt } from "./doubts.ts";
-import { equalityOf } from "./equality-join.ts";
 import type { Binding, Relation, Scope } from "./scope.ts";
 
 /** A term of the mapping, with the names of the joined column and of the column that it is mapped from. */
@@ -94,7 +94,7 @@ export class Mapping {
     const { join, joined, scope, binding } = this;
     const { name, type } = joined.plan.fields[column];
     const refuse = (why: string): never => binding.sql.refuse(join.on, why);
-    if (!isNumeric(type) && type !== "timestamp")
+    if (!isNumeric(type) && !isTime(type))
       refuse(`a shape spans numbers or times, and ${name} is of type ${type}; leave it out of OVER to have it equal`);
     const source =
       monotoneColumn(origin) ??
@@ -110,7 +110,7 @@ export class Mapping {
     const { axes, lookAlikes, binding } = this;
     if (axes.length === 0) {
       const { alias, plan } = this.joined;
-      const example = plan.fields.find((_, column) => this.isDimension(column))?.name ?? "x";
+      const example = plan.fields.find((_, column) => this.isDimension(column))?.name || "x";
       const cure = lookAlikes.some(({ isAlone }) => isAlone)
         ? `or the shape must name its columns, as in ${overOf(lookAlikes)}`
         : `as in ${this.scope.relations[0].alias}.${example} = ${alias}.${example}, or a column that OVER names`;
@@ -132,7 +132,7 @@ export class Mapping {
     const [source, column] = mapped?.map(monotoneColumn) ?? [];
     if (!mapped || source === undefined || column === undefined) return undefined;
     const { name, type } = joined.plan.fields[column];
-    if (indexOfName(this.axes, name) >= 0 || (!isNumeric(type) && type !== "timestamp")) return undefined;
+    if (indexOfName(this.axes, name) >= 0 || (!isNumeric(type) && !isTime(type))) return undefined;
     const isAlone = mapped[1].kind === "column";
     const isFromDimension = scope.dimensionAt(source) !== undefined;
     const isMeasure = isFloating(type) && (isFromDimension || isFloating(scope.columns[source].expression.type));

@@ -2,6 +2,7 @@
 
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { NOT_A_LATITUDE, sphere } from "../../../shared/compute/shapes/sphere.ts";
+import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
 import { isNumeric } from "../../../shared/data/types.ts";
 import { subtermsOf, type Term, type TermOf } from "../syntax.ts";
 import type { Binder } from "./binder.ts";
@@ -65,6 +66,7 @@ export function sphereDistance(term: Call, binder: Binder): Expression {
 /** The function checks the values, so this only checks the names. */
 export function healpix(term: Call, binder: Binder): undefined {
   if (term.args.length !== 3) binder.refuse(term, "HEALPIX takes (order, lon, lat)");
+  if (axisNamed(columnIn(term.args[0]) ?? "")) binder.refuse(term, "HEALPIX takes the order first: (order, lon, lat)");
   checkNames(term, 1, binder);
 }
 

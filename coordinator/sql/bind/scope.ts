@@ -1,14 +1,20 @@
-import { entryOf } from "../../../shared/base/collections.ts";
-import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { groupBy } from "../../../shared/base/collections.ts";
+import {
+  columnAt,
+  columnsIn,
+  type Expression,
+  shiftColumns,
+  substitute,
+} from "../../../shared/compute/expressions/expression.ts";
 import type { Measure } from "../../../shared/compute/plan/aggregation-spec.ts";
-import { type Dimension, foldName } from "../../../shared/data/schema.ts";
+import { type Dimension, foldName, indexOfName } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { JsonValue } from "../../../shared/data/values/display.ts";
 import { type Catalog, suggestion } from "../../catalog/index.ts";
 import type { Doubt } from "../doubt.ts";
-import type { Output, Plan } from "../plan.ts";
+import { type Output, outputsOf, type Plan } from "../plan.ts";
 import type { Term } from "../syntax.ts";
-import type { SqlText } from "../text.ts";
+import type { Span, SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
 import { traitsOf } from "../traits.ts";
 
@@ -25,6 +31,12 @@ export interface Binding {
   readonly isView?: boolean;
   /** The rows that a name after `FROM` stands for. */
   readonly resolve?: (name: string) => Plan | undefined;
+  /** What the enclosing `WITH` clauses define, by folded name. */
+  readonly tables?: ReadonlyMap<string, Plan>;
+  /** Is called with each name after `FROM` that no `WITH` defines. */
+  readonly onRead?: (name: string) => void;
+  /** In a subquery of an expression: the rows for which that is computed. */
+  readonly outer?: Outer;
   /** What `NOW()` gives. */
   readonly dateMs?: number;
   /** Gathers what the user should know of a statement that is not wrong. */
@@ -35,11 +47,31 @@ export interface Binding {
   readonly onTerm?: (term: Term, expression: Expression) => void;
 }
 
+export interface Outer {
+  readonly scope: Scope;
+  /** Set in the parts of a subquery that may not read it. */
+  readonly isSealed?: boolean;
+}
+
+/** In a subquery's expressions, the columns of the outer row count from here, and those of the row around that from twice this. */
+export const OUTER = 2 ** 20;
+
+export function readsOuter(expression: Expression): boolean {
+  return columnsIn(expression).some((column) => column >= OUTER);
+}
+
+/** `binding` for a part that may not read the outer row. */
+export function sealed(binding: Binding): Binding {
+  return binding.outer ? { ...binding, outer: { ...binding.outer, isSealed: true } } : binding;
+}
+
 export interface Relation {
   readonly alias: string;
   readonly plan: Plan;
   /** Where its columns begin among the scope's. */
-  readonly offset: number;
+  offset: number;
+  /** Whether an outer join may put NULLs in its place. */
+  isPadded?: boolean;
   /** The relations that its join maps from. That join fills in this field and those below. */
   sources: readonly Relation[];
   /** Whether one row of `sources` can match several rows of this relation. */
@@ -57,28 +89,57 @@ export interface Distance extends Measure {
   readonly from: readonly Relation[];
 }
 
+type Visible = Output & { readonly relation: Relation; readonly isHidden?: boolean };
+
 /** The columns that a `FROM` clause makes visible. */
 export class Scope {
   readonly relations: Relation[] = [];
-  readonly columns: (Output & { readonly relation: Relation; readonly isHidden?: boolean })[] = [];
-  private readonly byName = new Map<string, Scope["columns"]>();
+  readonly columns: Visible[] = [];
+  /** What `*` gives, and what a name reaches alone. `USING` makes one column of two here. */
+  private listed: Visible[] = [];
+  private byName?: Map<string, Visible[]>;
 
-  constructor(private readonly sql: SqlText) {}
+  constructor(
+    private readonly sql: SqlText,
+    private readonly outer?: Outer,
+  ) {}
 
   add(alias: Name, plan: Plan): Relation {
-    if (this.find(alias))
-      this.sql.refuse(
-        alias,
-        `${alias.text} is used twice; give each side its own name, as in FROM A a SIMILARITY JOIN A b`,
-      );
     const relation = { alias: alias.text, plan, offset: this.columns.length, sources: [] };
-    this.relations.push(relation);
-    for (const { name, type } of plan.fields) {
-      const column = { name, expression: columnAt(this.columns.length, type), relation };
-      this.columns.push(column);
-      entryOf(this.byName, foldName(name), () => []).push(column);
-    }
+    const columns = outputsOf(plan).map(({ name, expression }) => ({
+      name,
+      expression: shiftColumns(expression, relation.offset),
+      relation,
+    }));
+    this.append(
+      [relation],
+      columns,
+      columns.filter(({ name }) => name !== ""),
+      alias,
+    );
     return relation;
+  }
+
+  /** Puts the columns of another scope after its own. `at` is where that one's sources stand. Returns what restates its expressions. */
+  adopt(other: Scope, at: Span): (expression: Expression) => Expression {
+    const shift = this.columns.length;
+    const moved = (expression: Expression): Expression =>
+      substitute(expression, (column, type) => columnAt(column < OUTER ? column + shift : column, type));
+    for (const relation of other.relations) {
+      const { distance, rank } = relation;
+      relation.offset += shift;
+      relation.rank = rank && moved(rank);
+      relation.distance = distance && {
+        ...distance,
+        expression: moved(distance.expression),
+        inUnit: (...given) => moved(distance.inUnit(...given)),
+      };
+    }
+    const [columns, listed] = [other.columns, other.listed].map((own) =>
+      own.map((column) => ({ ...column, expression: moved(column.expression) })),
+    );
+    this.append(other.relations, columns, listed, at);
+    return moved;
   }
 
   /** A further column that no name reaches. */
@@ -88,22 +149,28 @@ export class Scope {
     return expression;
   }
 
-  relationOf(table: Name): Relation {
-    const relation = this.find(table);
-    if (relation) return relation;
-    const aliases = this.relations.map(({ alias }) => alias);
-    const hint = suggestion(table.text, aliases) || `, only ${aliases.join(", ") || "nothing"}`;
-    return this.sql.refuse(table, `FROM names no ${table.text}${hint}`);
+  /** Lists some columns first, each in place of all that have its name. */
+  merge(columns: readonly Visible[]): void {
+    this.listed = [...columns, ...this.listed.filter(({ name }) => indexOfName(columns, name) < 0)];
+    this.byName = undefined;
   }
 
-  private find(table: Name): Relation | undefined {
-    return this.relations.find(({ alias }) => foldName(alias) === foldName(table.text));
+  relationOf(table: Name): Relation {
+    const relation = this.find(table.text);
+    if (relation) return relation;
+    const aliases = this.relations.map(({ alias }) => alias);
+    if (aliases.length === 0)
+      this.sql.refuse(table, `${table.text} cannot be read here, where only constants can stand`);
+    return this.sql.refuse(
+      table,
+      `FROM names no ${table.text}${suggestion(table.text, aliases) || `, only ${aliases.join(", ")}`}`,
+    );
   }
 
   /** The columns of one relation, or of all. */
-  columnsOf(table: Name | undefined): Scope["columns"] {
+  columnsOf(table: Name | undefined): Visible[] {
     const relation = table && this.relationOf(table);
-    return this.columns.filter((column) => column.name !== "" && (!relation || column.relation === relation));
+    return relation ? this.columns.filter((column) => column.name !== "" && column.relation === relation) : this.listed;
   }
 
   dimensionAt(column: number): Dimension | undefined {
@@ -112,19 +179,70 @@ export class Scope {
   }
 
   has(name: Name): boolean {
-    return this.byName.has(foldName(name.text));
+    return this.named(name.text).length > 0;
+  }
+
+  /** The columns that a name reaches alone. */
+  named(name: string): readonly Visible[] {
+    this.byName ??= groupBy(this.listed, (column) => foldName(column.name));
+    return this.byName.get(foldName(name)) ?? [];
+  }
+
+  /** Whether it has the relation or, with none, the column. A scope around it will do. */
+  reaches(table: Name | undefined, name: Name): boolean {
+    return this.isOwn(table, name) || (this.outer?.scope.reaches(table, name) ?? false);
   }
 
   resolve(table: Name | undefined, name: Name): Expression {
-    const relation = table && this.relationOf(table);
-    const named = this.byName.get(foldName(name.text)) ?? [];
-    const found = named.filter((column) => !relation || column.relation === relation);
+    const { outer, sql } = this;
+    if (outer && !this.isOwn(table, name) && outer.scope.reaches(table, name)) {
+      if (outer.isSealed)
+        sql.refuse(
+          table ?? name,
+          "a subquery cannot read the outer row in its FROM, its WITH or a set operation; compare with that row in its WHERE",
+        );
+      return shiftColumns(outer.scope.resolve(table, name), OUTER);
+    }
+    const folded = foldName(name.text);
+    const found = table
+      ? this.columnsOf(table).filter((column) => foldName(column.name) === folded)
+      : this.named(name.text);
     if (found.length === 1) return found[0].expression;
-    const choices = found.map((column) => `${column.relation.alias}.${column.name}`);
-    if (found.length > 1) this.sql.refuse(name, `${name.text} is ambiguous: write ${choices.join(" or ")}`);
+    const choices = [...new Set(found.map((column) => `${column.relation.alias}.${column.name}`))];
+    if (found.length > 1)
+      sql.refuse(
+        name,
+        `${name.text} is ambiguous: ${choices.length > 1 ? `write ${choices.join(" or ")}` : "rename one of the columns with AS"}`,
+      );
     const names = [...new Set(this.columnsOf(table).map((column) => column.name))];
     const hint =
       suggestion(name.text, names) || (names.length > 0 ? `; there are ${names.slice(0, 20).join(", ")}` : "");
-    return this.sql.refuse(name, `there is no column ${name.text}${hint}`);
+    return sql.refuse(name, `there is no column ${name.text}${hint}`);
+  }
+
+  private isOwn(table: Name | undefined, name: Name): boolean {
+    return table ? this.find(table.text) !== undefined : this.has(name);
+  }
+
+  private find(name: string): Relation | undefined {
+    return this.relations.find(({ alias }) => foldName(alias) === foldName(name));
+  }
+
+  private append(
+    relations: readonly Relation[],
+    columns: readonly Visible[],
+    listed: readonly Visible[],
+    at: Span,
+  ): void {
+    const twice = relations.find(({ alias }) => this.find(alias));
+    if (twice)
+      this.sql.refuse(
+        at,
+        `${twice.alias} is used twice; give each side its own name, as in FROM A a SIMILARITY JOIN A b`,
+      );
+    this.relations.push(...relations);
+    this.columns.push(...columns);
+    this.listed.push(...listed);
+    this.byName = undefined;
   }
 }

@@ -1,92 +1,158 @@
-/**
- * Turns a `SELECT` into a plan, clause by clause. `SELECT x, SUM(v) FROM A WHERE v > 0 GROUP BY x ORDER BY MAX(v)` is
- *
- *     A ─▶ filter v > 0 ─▶ aggregate by x ─▶ project x, SUM(v), MAX(v) ─▶ sort ─▶ project x, SUM(v)
- *
- * What only `ORDER BY` uses is carried as a further column, and the last projection drops it.
- */
+/** Checks the names and types of a `SELECT`, clause by clause. `clauses.ts` makes a plan of the result. */
 
 import { isDeepStrictEqual } from "node:util";
-import { entryOf, upTo } from "../../../shared/base/collections.ts";
+import { entryOf } from "../../../shared/base/collections.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import { columnAt, columnsIn, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { allOf, columnsIn, conjunctsOf, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { foldName, indexOfName } from "../../../shared/data/schema.ts";
 import { checkExtent } from "../extent.ts";
-import { filtered } from "../filters.ts";
-import { aggregated, type Output, type Plan, projected } from "../plan.ts";
-import { columnsLike } from "../stages.ts";
-import type { Select, SelectItem, Term } from "../syntax.ts";
+import { joinedAll } from "../joins.ts";
+import { inputsOf, type Output, type Plan, plansWithin } from "../plan.ts";
+import type { Query, Select, SelectItem, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
+import { traitsOf } from "../traits.ts";
+import type { Clauses } from "./clauses.ts";
 import { bindClusters } from "./clusters.ts";
+import { deferredIn, hasDeferred, isWindow } from "./deferred.ts";
 import { fanOutNotice } from "./fan-out.ts";
-import { bindFrom } from "./from.ts";
+import { bindFrom, type Gains, type Nesting } from "./from.ts";
 import { Grouping } from "./grouping.ts";
-import type { Binding, Scope } from "./scope.ts";
+import { type Binding, OUTER, readsOuter, type Scope, sealed } from "./scope.ts";
 import { bindCount, TermBinder } from "./terms.ts";
 
 interface Item extends Output {
   readonly at: Span;
 }
 
-/** With `keepsPositions`, as in a view, grouping by a key also gives the dimensions of the rows that it tells apart. */
-export function bindSelect(select: Select, binding: Binding, keepsPositions = false): Plan {
-  checkLimit(select.items.length, "columns", "the number of columns in a result");
-  checkLimit(select.groupBy?.length ?? 0, "columns", "the number of terms in GROUP BY");
-  checkLimit(select.orderBy?.length ?? 0, "columns", "the number of terms in ORDER BY");
-  const plan = planOf(select, binding, keepsPositions);
-  checkExtent(plan);
-  return plan;
-}
-
-function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan {
-  const ordering = select.orderBy?.[0].term ?? select.limit ?? select.offset;
+export function bindClauses(select: Select, binding: Binding, given: Nesting, gains: Gains): Clauses {
   const { sql } = binding;
-  if (ordering && binding.isView)
-    sql.refuse(ordering, "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it");
-  const subqueries = new Map<Select, Plan>();
-  const bindSubquery = (subquery: Select): Plan => entryOf(subqueries, subquery, () => bindSelect(subquery, binding));
-  const clusters = bindClusters(select, binding, (own) => bindFrom(own, binding, bindSubquery));
-  const { plan: source, scope } = bindFrom(select, binding, bindSubquery, clusters?.plan);
-  const where = select.where && new TermBinder(binding, scope).condition(select.where);
-  const rows = filtered(source, where);
-  const grouping = new Grouping(binding, scope, rows, clusters);
-  const listed = select.items.flatMap((item) => bindItem(item, grouping.binder(), scope, binding));
-  checkLimit(listed.length, "columns", "the number of columns in a result");
-  const keys = (select.groupBy ?? []).map((term) => bindKey(term, listed, scope, binding));
-  for (const key of keys) grouping.addKey(key.expression);
-  const having = select.having && { expression: grouping.binder(listed).condition(select.having), at: select.having };
+  checkClauses(select, binding);
+  // `CLUSTER_MIN` has the `FROM` bound several times.
+  const subqueries = new Map<Query, Plan>();
+  const nesting: Nesting = {
+    ...given,
+    planOf: (query, ...how) => entryOf(subqueries, query, () => given.planOf(query, ...how)),
+  };
+  const clusters = bindClusters(select, binding, (chains) => bindFrom(chains, sealed(binding), nesting));
+  const { inputs, scope, conditions } = bindFrom(select.from, binding, nesting, clusters?.plan);
+  const plain = new TermBinder(binding, scope, nesting);
+  const where = [...conditions, ...conjunctsOf(select.where && plain.condition(select.where))];
+  for (const input of inputs) checkExtent(input);
+  if (binding.isView) refuseProducts(select, inputs, where, sql);
 
-  const positions = select.groupBy && keepsPositions ? grouping.positions() : [];
-  const shown = select.distinct ? listed : withGroupingColumns(listed, keys, positions, select);
-  const all = [...shown];
-  const order = (select.orderBy ?? []).map(({ term, descending, nullsFirst }) => {
-    const expression = referredTo(term, listed, binding)?.expression ?? grouping.binder(listed).bind(term);
-    let column = all.findIndex((item) => isDeepStrictEqual(item.expression, expression));
+  const grouping = new Grouping(binding, scope, nesting, clusters);
+  const listed = select.items.flatMap((item) => bindItem(item, grouping.windowBinder(select.windows), scope, binding));
+  checkLimit(listed.length, "columns", "the number of columns in a result");
+  const keys = bindKeys(select.groupBy ?? [], listed, plain);
+  for (const key of keys) grouping.addKey(key.expression);
+  const late = grouping.windowBinder(select.windows, listed);
+  const having = select.having && { expression: grouping.binder(listed).condition(select.having), at: select.having };
+  if (having && hasWindow(having.expression)) sql.refuse(having.at, "HAVING comes before the windows; write QUALIFY");
+  const qualify = select.qualify && { expression: late.condition(select.qualify), at: select.qualify };
+
+  const positions = select.groupBy && gains === "positions" ? grouping.positions() : [];
+  const isAsWritten = gains === "nothing" || select.distinct || select.distinctOn;
+  const all = isAsWritten ? [...listed] : withGroupingColumns(listed, keys, positions, select);
+  const { length: width } = all;
+  const columnOf = (term: Term): number => {
+    const expression = referredTo(term, listed, binding)?.expression ?? late.bind(term);
+    const column = all.findIndex((item) => isDeepStrictEqual(item.expression, expression));
     if (column < 0 && select.distinct)
       sql.refuse(term, "with DISTINCT, ORDER BY may use only what is in the select list");
-    if (column < 0) column = all.push({ name: "", expression, at: term }) - 1;
-    return { column, descending, nullsFirst };
-  });
+    return column < 0 ? all.push({ name: "", expression, at: term }) - 1 : column;
+  };
+  const order = (select.orderBy ?? []).flatMap(({ term, ...direction }) =>
+    (isAll(term, scope, listed) ? [...listed.keys()].map((i) => all.indexOf(listed[i])) : [columnOf(term)]).map(
+      (column) => ({ column, ...direction }),
+    ),
+  );
+  const distinctOn = select.distinctOn?.map(columnOf);
 
-  let plan: Plan;
-  if (select.groupBy || having || grouping.aggregates.length > 0) {
-    for (const { expression, at } of having ? [...all, having] : all) grouping.admit(expression, at);
-    const notice = fanOutNotice(scope, grouping.aggregates);
-    if (notice) binding.notices.add(notice);
-    const groups =
-      clusters?.groupsWithoutJoin(grouping.keys, grouping.aggregates, where) ??
-      aggregated(rows, grouping.keys, grouping.aggregates, grouping.identity());
-    const outputs = all.map(({ name, expression }) => ({ name, expression: grouping.over(expression) }));
-    plan = projected(filtered(groups, having && grouping.over(having.expression)), outputs);
-  } else {
-    plan = projected(rows, all);
-  }
-  const columns = shown.map(({ name, expression }, index) => ({ name, expression: columnAt(index, expression.type) }));
-  if (select.distinct) plan = projected(aggregated(plan, columnsLike(plan.fields), [], upTo(columns.length)), columns);
-  if (order.length === 0 && !select.limit && !select.offset) return plan;
-  const offset = select.offset ? bindCount(select.offset, binding) : 0;
-  const limit = select.limit ? bindCount(select.limit, binding) : Infinity;
-  return projected({ kind: "sort", input: plan, order, offset, limit, fields: plan.fields }, columns);
+  const isGrouped = select.groupBy || having || grouping.aggregates.length > 0;
+  if (isGrouped)
+    for (const { expression, at } of [...all, having, qualify].filter((each) => each !== undefined))
+      grouping.admit(expression, at);
+  const { keys: admitted, aggregates } = grouping;
+  const notice = fanOutNotice(scope, aggregates);
+  if (notice) binding.notices.add(notice);
+  const over = (expression: Expression): Expression => (isGrouped ? grouping.over(expression) : expression);
+  return {
+    inputs,
+    where,
+    groups: isGrouped
+      ? {
+          keys: admitted,
+          aggregates,
+          identity: grouping.identity(),
+          shortcut: clusters?.groupsWithoutJoin(admitted, aggregates, allOf(where)),
+        }
+      : undefined,
+    having: having && over(having.expression),
+    qualify: qualify && over(qualify.expression),
+    outputs: all.map(({ name, expression }) => ({ name, expression: over(expression) })),
+    width,
+    distinct: select.distinct,
+    distinctOn,
+    order,
+    offset: select.offset ? bindCount(select.offset, binding) : 0,
+    limit: select.limit ? bindCount(select.limit, binding) : Infinity,
+  };
+}
+
+function checkClauses(
+  { items, groupBy = [], orderBy = [], distinctOn = [], qualify, limit, offset }: Select,
+  { sql, isView }: Binding,
+): void {
+  checkLimit(items.length, "columns", "the number of columns in a result");
+  checkLimit(groupBy.length, "columns", "the number of terms in GROUP BY");
+  checkLimit(orderBy.length + distinctOn.length, "columns", "the number of terms in ORDER BY");
+  if (!isView) return;
+  const [first = qualify] = distinctOn;
+  if (first)
+    sql.refuse(
+      first,
+      `a view cannot keep ${first === qualify ? "QUALIFY" : "DISTINCT ON"} current; for each group's latest row, write ARG_MAX(x, time) with GROUP BY`,
+    );
+  const ordering = orderBy.at(0)?.term ?? limit ?? offset;
+  if (ordering)
+    sql.refuse(ordering, "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it");
+}
+
+/** In a view, each new row would meet every row of the other side. That is allowed where those are constant, or only one. */
+function refuseProducts(select: Select, inputs: readonly Plan[], where: readonly Expression[], sql: SqlText): void {
+  const isFew = (side: Plan): boolean =>
+    traitsOf(side).identity?.length === 0 || plansWithin(side).every(({ kind }) => kind !== "array" && kind !== "view");
+  const rows = joinedAll(
+    inputs,
+    where.filter((condition) => !hasDeferred(condition) && !readsOuter(condition)),
+  );
+  const isProduct = (plan: Plan): boolean =>
+    plan.kind === "join" && plan.factors.length === 0 && !plan.inputs.some(isFew);
+  // What lies under a lookup or an aggregate is a subquery's, and has been checked there.
+  const hasProduct = (plan: Plan): boolean =>
+    plan.kind === "join" && plan.isLookup
+      ? hasProduct(plan.inputs[0])
+      : plan.kind !== "aggregate" && (isProduct(plan) || inputsOf(plan).some(hasProduct));
+  if (hasProduct(rows))
+    sql.refuse(
+      select.from.at(1)?.first ?? select.from[0].joins.at(0) ?? select,
+      "a view cannot keep a cross join current, so each JOIN needs an equality between its two sides; to join by distance or by a range, write SIMILARITY JOIN",
+    );
+}
+
+function hasWindow(expression: Expression): boolean {
+  return deferredIn(expression).some(isWindow);
+}
+
+/** Whether it is the keyword `ALL`, which it is unless something has that name. */
+function isAll(term: Term, scope: Scope, listed: readonly Item[]): boolean {
+  return (
+    term.kind === "column" &&
+    !term.table &&
+    foldName(term.name.text) === "all" &&
+    !scope.has(term.name) &&
+    indexOfName(listed, "all") < 0
+  );
 }
 
 /** The select list, after the keys that it lacks, and before the positions that it lacks. */
@@ -120,7 +186,14 @@ function bindItem(item: SelectItem, binder: TermBinder, scope: Scope, binding: B
 function nameOf(term: Term, expression: Expression, scope: Scope, binding: Binding): string {
   if (term.kind === "call" && term.name === "TRY")
     return nameOf(term.args[0], expression.kind === "try" ? expression.args[0] : expression, scope, binding);
-  if (term.kind === "column" && expression.kind === "column") return scope.columns[expression.index].name;
+  if (term.kind === "column")
+    return (expression.kind === "column" && scope.columns.at(expression.index)?.name) || term.name.text;
+  if (term.kind === "exists") return "exists";
+  const [item] = term.kind === "value of" && term.query.kind === "select" ? term.query.items : [];
+  if (item?.kind === "term")
+    return (
+      item.alias?.text ?? (item.term.kind === "column" ? item.term.name.text : nameOfComputed(item.term, binding.sql))
+    );
   return nameOfComputed(term, binding.sql);
 }
 
@@ -130,13 +203,23 @@ export function nameOfComputed(term: Term, sql: SqlText): string {
 }
 
 /** A name in `GROUP BY` is a column before it is an item of the select list. */
-function bindKey(term: Term, listed: readonly Item[], scope: Scope, binding: Binding): Item {
-  const item = term.kind === "column" && scope.has(term.name) ? undefined : referredTo(term, listed, binding);
-  if (item && columnsIn(item.expression).some((column) => column >= scope.columns.length))
-    binding.sql.refuse(term, `${item.name} is an aggregate, so nothing can be grouped by it`);
-  if (item) return item;
-  const expression = new TermBinder(binding, scope).bind(term);
-  return { name: nameOf(term, expression, scope, binding), expression, at: term };
+function bindKeys(terms: readonly Term[], listed: readonly Item[], binder: TermBinder): Item[] {
+  const { scope, binding } = binder;
+  const isComputedLater = ({ expression }: Item): boolean =>
+    hasWindow(expression) || columnsIn(expression).some((column) => column >= scope.columns.length && column < OUTER);
+  return terms.flatMap((term) => {
+    if (isAll(term, scope, listed))
+      return listed.filter((item) => !isComputedLater(item) && item.expression.kind !== "literal");
+    const item = term.kind === "column" && scope.has(term.name) ? undefined : referredTo(term, listed, binding);
+    if (item && isComputedLater(item))
+      binder.refuse(
+        term,
+        `${item.name} is an aggregate or a window function, so nothing can be grouped by it; compute it in a subquery, and group that`,
+      );
+    if (item) return item;
+    const expression = binder.bind(term);
+    return { name: nameOf(term, expression, scope, binding), expression, at: term };
+  });
 }
 
 /** The item of the select list that `term` names or numbers, if it does. */

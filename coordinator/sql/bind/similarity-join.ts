@@ -8,11 +8,12 @@ import {
 import { SHAPES } from "../../../shared/compute/shapes/registry.ts";
 import type { ShapeAxis } from "../../../shared/compute/shapes/shape.ts";
 import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
+import { isTime } from "../../../shared/data/types.ts";
+import { EXACTLY, type Matching } from "../equalities.ts";
 import type { JoinPlan } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import type { Join } from "../syntax.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
-import { EXACTLY, type Matching } from "./equality-join.ts";
 import { type Axis, Mapping } from "./mapping.ts";
 import type { Binding, Distance, Relation, Scope } from "./scope.ts";
 import { bindShape } from "./shape.ts";
@@ -33,7 +34,7 @@ export function bindSimilarity(
     const taken = axes.find((axis) => !unshaped.delete(axis));
     if (taken)
       binding.sql.refuse(term.name, `${taken.name} is spanned twice; say with OVER which columns each shape spans`);
-    const described = axes.map(({ name, mapped }) => ({ name, isTime: mapped[1].type === "timestamp" }));
+    const described = axes.map(({ name, mapped }) => ({ name, isTime: isTime(mapped[1].type) }));
     const binder = new TermBinder(binding, scope);
     const { unit, ...shape } = bindShape(term, described, joined, binder, (at, why) => mapping.refuse(at, why));
     const factor = { ...shape, axes: axes.map(({ mapped }) => mapped) };

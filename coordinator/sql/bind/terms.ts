@@ -4,21 +4,31 @@ import { LIMITS } from "../../../shared/base/limits.ts";
 import { AGGREGATES } from "../../../shared/compute/aggregates/registry.ts";
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { FUNCTIONS } from "../../../shared/compute/expressions/registry.ts";
-import { indexOfName } from "../../../shared/data/schema.ts";
+import { WINDOW_FUNCTIONS } from "../../../shared/compute/windows/functions.ts";
+import { STRING_AGG } from "../../../shared/compute/windows/window.ts";
+import { foldName, indexOfName } from "../../../shared/data/schema.ts";
 import { type DataType, fitsInt64, isInteger, narrow } from "../../../shared/data/types.ts";
 import { canConvert } from "../../../shared/data/values/convert.ts";
 import { parseInterval } from "../../../shared/data/values/intervals.ts";
 import { checkedText } from "../../../shared/data/values/text-size.ts";
 import { suggestion } from "../../catalog/index.ts";
+import { NOT_DISTINCT } from "../equalities.ts";
+import { LACKING_FUNCTIONS } from "../lacking.ts";
 import type { Output } from "../plan.ts";
-import type { Term, TermOf } from "../syntax.ts";
+import { callOf, type Term, type TermOf, type WindowTerm } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { castTo, commonType, folded, forComparison, isUntyped, isWideText } from "./coerce.ts";
 import { raiseDoubt } from "./doubts.ts";
-import { FORMS } from "./forms.ts";
+import { dateArithmetic, FORMS, periodOf } from "./forms.ts";
 import { type Binding, Scope } from "./scope.ts";
+import { comparisonOfRows, meaningOf, SYNONYMS } from "./synonyms.ts";
 
-const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">="]);
+const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">=", NOT_DISTINCT]);
+/** Names that stand for a call, unless a column has them. */
+const BARE_CALLS = new Map([
+  ["current_date", "TODAY"],
+  ["localtimestamp", "NOW"],
+]);
 
 export const CLUSTER_MIN = "CLUSTER_MIN";
 
@@ -26,6 +36,9 @@ const FUNCTION_NAMES = [
   ...FUNCTIONS.keys(),
   ...AGGREGATES.keys(),
   CLUSTER_MIN,
+  STRING_AGG,
+  ...WINDOW_FUNCTIONS.keys(),
+  ...SYNONYMS,
   ...FORMS.keys(),
   "COALESCE",
   "TRY",
@@ -53,6 +66,15 @@ function termsIn(expression: Expression): number {
   return "args" in expression ? 1 + sumOf(expression.args, termsIn) : 1;
 }
 
+/** What may stand in a term besides columns and functions. Whatever has no handler here is an error. */
+export interface Extras {
+  readonly onAggregate?: (term: TermOf<"call">) => Expression;
+  readonly onWindow?: (term: TermOf<"call">, over: WindowTerm) => Expression;
+  readonly onSubquery?: (term: TermOf<"value of" | "exists" | "any">, binder: TermBinder) => Expression;
+  /** What a name stands for if it is no column. */
+  readonly named?: readonly Output[];
+}
+
 /** Checks names and types, and turns terms into expressions over the columns of a scope. */
 export class TermBinder {
   private depth = 0;
@@ -60,12 +82,10 @@ export class TermBinder {
   /** How many calls of `TRY` enclose the term that is being bound. */
   private tries = 0;
 
-  /** Without `onAggregate`, an aggregate is an error. `named` are what a name stands for if it is no column. */
   constructor(
     readonly binding: Binding,
     readonly scope: Scope,
-    private readonly onAggregate?: (term: TermOf<"call">) => Expression,
-    private readonly named: readonly Output[] = [],
+    private readonly extras: Extras = {},
   ) {}
 
   bind(term: Term): Expression {
@@ -113,12 +133,17 @@ export class TermBinder {
         return this.number(term.text, term);
       case "parameter":
         return this.parameter(term);
-      case "column": {
-        const item =
-          term.table || this.scope.has(term.name) ? undefined : this.named[indexOfName(this.named, term.name.text)];
-        if (item) this.count(termsIn(item.expression), term);
-        return item?.expression ?? this.scope.resolve(term.table, term.name);
-      }
+      case "column":
+        return this.column(term);
+      case "row":
+        return this.refuse(term, "several values in parentheses can only be compared with as many others");
+      case "value of":
+      case "exists":
+      case "any":
+        return (
+          this.extras.onSubquery?.(term, this) ??
+          this.refuse(term, "a subquery cannot stand here; compute it in a WITH or a FROM, or use INSERT … SELECT")
+        );
       case "and":
       case "or":
         return { kind: term.kind, args: term.args.map((arg) => this.condition(arg)), type: "bool" };
@@ -131,6 +156,15 @@ export class TermBinder {
       case "call":
         return this.call(term);
     }
+  }
+
+  private column(term: TermOf<"column">): Expression {
+    const { table, name } = term;
+    const { named = [] } = this.extras;
+    const item = table || this.scope.has(name) ? undefined : named[indexOfName(named, name.text)];
+    if (item) this.count(termsIn(item.expression), term);
+    const bare = !item && !table && !this.scope.reaches(table, name) && BARE_CALLS.get(foldName(name.text));
+    return bare ? this.bind(callOf(bare, [], term)) : (item?.expression ?? this.scope.resolve(table, name));
   }
 
   private number(text: string, at: Span): Expression {
@@ -180,8 +214,10 @@ export class TermBinder {
   }
 
   private membership(term: TermOf<"in">): Expression {
+    if (term.operand.kind === "row")
+      return this.bind({ ...term, kind: "or", args: term.list.map((item) => callOf("=", [term.operand, item], item)) });
     const operand = this.bind(term.operand);
-    const tests = term.list.map((item) => this.comparison("=", [operand, this.bind(item)], [term.operand, item], item));
+    const tests = term.list.map((item) => this.compare("=", [operand, this.bind(item)], [term.operand, item], item));
     const values = tests.flatMap(({ args: [left, right] }) =>
       left === operand && right.kind === "literal" ? [right.value] : [],
     );
@@ -191,13 +227,28 @@ export class TermBinder {
   }
 
   private call(term: TermOf<"call">): Expression {
-    const { name } = term;
-    if (AGGREGATES.has(name) || name === CLUSTER_MIN) {
-      if (this.onAggregate) return this.onAggregate(term);
-      this.refuse(term, `${name} is an aggregate, and may stand only in the select list, HAVING or ORDER BY`);
-    }
-    if (term.distinct || term.filter)
-      this.refuse(term, `${name} is no aggregate, so it takes neither DISTINCT nor FILTER`);
+    const { name, over } = term;
+    const meaning = meaningOf(term, (why) => this.refuse(term, why)) ?? this.asComparisonOfRows(term);
+    if (meaning) return this.bind(meaning);
+    const advice = LACKING_FUNCTIONS.get(name);
+    if (advice) this.refuse(term, `there is no function ${name} in an expression; ${advice}`);
+    const isAggregate = AGGREGATES.has(name) || name === STRING_AGG;
+    if (over && (isAggregate || WINDOW_FUNCTIONS.has(name)))
+      return (
+        this.extras.onWindow?.(term, over) ??
+        this.refuse(
+          term,
+          "a window function may stand only in the select list, QUALIFY or ORDER BY, and not inside an aggregate or another one",
+        )
+      );
+    if (WINDOW_FUNCTIONS.has(name)) this.refuse(term, `${name} needs a window, as in ${name}(…) OVER (ORDER BY t)`);
+    if ((isAggregate || name === CLUSTER_MIN) && !over)
+      return (
+        this.extras.onAggregate?.(term) ??
+        this.refuse(term, `${name} is an aggregate, and may stand only in the select list, HAVING or ORDER BY`)
+      );
+    if (term.distinct || term.filter || term.orderBy || over)
+      this.refuse(term, `${name} is no aggregate, so it takes no DISTINCT, FILTER, ORDER BY or OVER`);
     if (name === "TRY") return this.attempt(term);
     const form = FORMS.get(name)?.(term, this);
     if (form) return form;
@@ -210,7 +261,10 @@ export class TermBinder {
       const args = this.alike(given, term, "the arguments of COALESCE");
       return { kind: "coalesce", args, type: args[0].type };
     }
-    if (COMPARISONS.has(name)) return this.comparison(name, given, term.args, term);
+    if (COMPARISONS.has(name)) return this.compare(name, given, term.args, term);
+    if (name === "//" && given.length !== 2) this.refuse(term, "DIV takes two arguments");
+    const ofDates = dateArithmetic(name, this.withDatesTyped(given, term));
+    if (ofDates) return ofDates;
     if (scalar.keepsFloats?.(given) && given.some(({ type }) => type === "float")) {
       const args = this.alike(given, term, `the arguments of ${name}`);
       if (scalar.signature(args.map(({ type }) => type))) return call(name, args, args[0].type);
@@ -232,7 +286,24 @@ export class TermBinder {
     return this.refuse(term, `${name} does not take (${given.map((arg) => arg.type).join(", ")})`);
   }
 
-  private comparison(
+  /** Beside a date, a quoted text is a date too, unless it is a length of time. */
+  private withDatesTyped(given: readonly Expression[], term: TermOf<"call">): readonly Expression[] {
+    if (term.name !== "-" || !given.some(({ type }) => type === "date")) return given;
+    return given.map((arg, i) =>
+      isUntyped(arg) && !periodOf(term.args[i]) ? this.cast(arg, "date", term.args[i]) : arg,
+    );
+  }
+
+  private asComparisonOfRows(term: TermOf<"call">): Term | undefined {
+    const [a, b] = term.args;
+    if (!COMPARISONS.has(term.name) || a.kind !== "row" || b.kind !== "row") return undefined;
+    if (a.args.length !== b.args.length)
+      this.refuse(b, `expected ${a.args.length} values, but there are ${b.args.length}`);
+    return comparisonOfRows(term.name, a.args, b.args, term);
+  }
+
+  /** `terms` are those of the two values, if they have any. */
+  compare(
     name: string,
     [a, b]: readonly Expression[],
     terms: readonly Term[],
@@ -250,8 +321,8 @@ export class TermBinder {
   }
 
   /** A double beyond 2^53 stands for many integers, so the one that it equals is seldom the one that was meant. */
-  private checkDigits(value: Expression, term: Term): void {
-    if (value.kind !== "literal" || value.type !== "double" || (term.kind !== "number" && term.kind !== "parameter"))
+  private checkDigits(value: Expression, term: Term | undefined): void {
+    if (value.kind !== "literal" || value.type !== "double" || (term?.kind !== "number" && term?.kind !== "parameter"))
       return;
     const size = Math.abs(Number(value.value));
     if (size < 2 ** 53 || size > 2 ** 63 || Number(size.toPrecision(4)) === size) return;
@@ -259,10 +330,14 @@ export class TermBinder {
     raiseDoubt({ kind: "lost digits", at: term, message }, this.binding);
   }
 
-  private alike(expressions: readonly Expression[], at: Span, what: string): Expression[] {
+  /** The expressions, each cast to the one type that they can all have. */
+  alike(expressions: readonly Expression[], at: Span, what: string): Expression[] {
     const type =
       commonType(expressions) ??
-      this.refuse(at, `${what} must have one type, not ${expressions.map((each) => each.type).join(", ")}`);
+      this.refuse(
+        at,
+        `${what} must have one type, not ${[...new Set(expressions.map((each) => each.type))].join(", ")}`,
+      );
     return expressions.map((expression) => this.cast(expression, type, at));
   }
 

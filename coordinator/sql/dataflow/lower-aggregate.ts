@@ -21,9 +21,10 @@ import { RIGHT, readsOnly } from "../../../shared/compute/plan/join-spec.ts";
 import { inlined } from "../../../shared/compute/plan/steps.ts";
 import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import { type PlanOf, peelSteps } from "../plan.ts";
-import { type Feed, filterFeed, joinsOf } from "../stages.ts";
+import { type Feed, filterFeed, isOnNodes, joinsOf } from "../stages.ts";
 import { traitsOf } from "../traits.ts";
 import { type ArrayJoin, anchoredFeed, arrayJoinOf } from "./lower-join.ts";
+import { partitionedFeed } from "./lower-window.ts";
 import { type Lowerer, neededBy } from "./lowerer.ts";
 
 export function lowerAggregate(plan: PlanOf<"aggregate">, lowering: Lowerer): Feed {
@@ -32,9 +33,18 @@ export function lowerAggregate(plan: PlanOf<"aggregate">, lowering: Lowerer): Fe
   const rows = lowering.lower(plan.input, neededBy(expressionsOf(plan)));
   const { feeds, keys, aggregates } = withoutProjections(rows, plan);
   const body = { kind: "grouped", spec: { kind: "grouped", keys, aggregates }, feeds } as const;
-  // With no join, a query has the nodes' partial results merged as they arrive, which saves it some round trips.
-  if (lowering.isQuery && joinsOf(feeds).length === 0 && !lowering.find(body))
-    return { source: { kind: "merged", feeds, keys, aggregates }, steps: [] };
+  if (lowering.isQuery && !lowering.find(body)) {
+    if (plan.byPartition && feeds.some(isOnNodes))
+      return partitionedFeed(
+        { kind: "groups", keys: plan.keys, aggregates: plan.aggregates },
+        rows,
+        plan.input.fields.length,
+        lowering,
+      );
+    // With no join, a query has the nodes' partial results merged as they arrive, which saves it some round trips.
+    if (joinsOf(feeds).length === 0 || !feeds.every(isOnNodes))
+      return { source: { kind: "merged", feeds, keys, aggregates }, steps: [] };
+  }
   return { source: { kind: "aggregation", aggregation: lowering.add(body) }, steps: [] };
 }
 
@@ -57,7 +67,13 @@ function withoutProjections(feeds: readonly Feed[], grouping: Grouping): Groupin
 function asAnchored(plan: PlanOf<"aggregate">, lowering: Lowerer): Feed | undefined {
   const { base, steps } = peelSteps(plan.input);
   const filters = steps.flatMap((step) => (step.kind === "filter" ? [step.condition] : []));
-  if (base.kind !== "join" || base.keeps === "unmatched" || base.probing || filters.length < steps.length)
+  if (
+    base.kind !== "join" ||
+    base.keeps === "unmatched" ||
+    base.probing ||
+    base.factors.length === 0 ||
+    filters.length < steps.length
+  )
     return undefined;
   const join = arrayJoinOf(base, neededBy([...expressionsOf(plan), ...filters]), lowering);
   const overPair = (expression: Expression): Expression => substitute(expression, (column) => join.columns[column]);

@@ -12,7 +12,7 @@ import type { AnchoredSpec, Measure } from "../../../shared/compute/plan/aggrega
 import { type JoinSpec, RIGHT, unmatched } from "../../../shared/compute/plan/join-spec.ts";
 import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import type { PlanOf } from "../plan.ts";
-import { type Feed, projectFeed } from "../stages.ts";
+import { columnsLike, type Feed, projectFeed } from "../stages.ts";
 import { traitsOf } from "../traits.ts";
 import { type ArrayInput, arrayInputOf } from "./array-input.ts";
 import { joinSpecOf, positionsIn, sizesIn } from "./join-spec.ts";
@@ -38,7 +38,7 @@ export interface ArrayJoin {
  */
 export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowerer): Feed[] {
   if (plan.probing) return lowerProbing(plan, plan.probing, needed, lowering);
-  const join = arrayJoinOf(plan, needed, lowering);
+  const join = arrayJoinOf(plan.factors.length > 0 ? plan : withOpenShape(plan, needed), needed, lowering);
   const { spec, sides, columns, nearest } = join;
   if (nearest) return [projectFeed(anchoredFeed(join, { side: 0, outer: plan.keeps === "all" }, lowering), columns)];
   const arrays = [sides[0].array, sides[1].array] as const;
@@ -52,6 +52,20 @@ export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowere
   const condition = call("=", [columnAt(keys.length, "int64"), literal(0, "int64")], "bool");
   const alone = { source: counts.source, steps: [{ kind: "filter", condition }] } as const;
   return plan.keeps === "all" ? [pairs, alone] : [alone];
+}
+
+/** Rows that all meet each other still need places, to be spread over chunks. Any dimension will do, or else their hash. */
+function withOpenShape(plan: PlanOf<"join">, needed: Needed): PlanOf<"join"> {
+  const read = neededBy([plan.condition], needed);
+  const [origin, target] = plan.inputs.map((input, side) => {
+    const [{ dimensions, nullable }, columns] = [traitsOf(input), columnsLike(input.fields)];
+    const own = columns.filter((_, column) => column === 0 || read.has(column + side * plan.inputs[0].fields.length));
+    return (
+      columns.find((_, column) => dimensions[column] && !nullable[column]) ??
+      call("hash", [literal(0, "int64"), ...own], "int64")
+    );
+  });
+  return { ...plan, factors: [{ shape: { name: "BOX", values: [[-Infinity, Infinity]] }, axes: [[origin, target]] }] };
 }
 
 /** Makes an aggregation of `join` that is anchored to one of its sides. */

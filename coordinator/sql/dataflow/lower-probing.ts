@@ -4,6 +4,7 @@ import {
   columnAt,
   conjunctsOf,
   type Expression,
+  isNullOf,
   literal,
 } from "../../../shared/compute/expressions/expression.ts";
 import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
@@ -36,7 +37,9 @@ export function lowerProbing(
   );
   const paired = side === 0 ? [...ofProbes, ...ofSought] : [...ofSought, ...ofProbes];
   return lowering.lower(sought, neededBy(match.keys, own)).map(({ source, steps }) => {
-    const pairs = projectFeed({ source, steps: [...steps, match] }, paired);
+    const all: Feed = { source, steps: [...steps, match] };
+    const kept = plan.keeps === "unmatched" ? filterFeed(all, isNullOf(columnAt(RIGHT, match.keys[0].type))) : all;
+    const pairs = projectFeed(kept, paired);
     return condition ? filterFeed(pairs, condition) : pairs;
   });
 }

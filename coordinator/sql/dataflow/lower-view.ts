@@ -1,4 +1,4 @@
-import { call, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
 import { canFailToRead } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { expressionsIn } from "../../../shared/compute/plan/steps.ts";
@@ -7,7 +7,7 @@ import type { Plan } from "../plan.ts";
 import { columnsLike, type Feed, projectFeed, type Stage } from "../stages.ts";
 import { traitsOf } from "../traits.ts";
 import { Lowering } from "./lowering.ts";
-import { addMaterialisation, HASH_DIMENSION, openDimension } from "./materialise.ts";
+import { addMaterialisation, byHashOf, openDimension } from "./materialise.ts";
 
 /**
  * The stages of a view, and the feed that reads it. A view that ends in an aggregation of its own is read from that
@@ -24,7 +24,8 @@ export function lowerView(
   const { stages } = lowering;
   const feeds = lowering.lower(plan);
   const [{ source, steps }] = feeds;
-  if (feeds.length === 1 && source.kind === "aggregation" && source.aggregation.id === stages.at(-1)?.id && !declared) {
+  const isPlain = feeds.length === 1 && !declared && steps.every(({ kind }) => kind !== "repeat");
+  if (isPlain && source.kind === "aggregation" && source.aggregation.id === stages.at(-1)?.id) {
     const isChecked = canFailToRead(source.aggregation.spec) || expressionsIn(steps).some(canFail);
     if (isChecked) stages[stages.length - 1] = { ...source.aggregation, checked: steps };
     return { stages, output: feeds[0] };
@@ -33,8 +34,7 @@ export function lowerView(
   const last = stages.at(-1);
   const isClustered =
     last?.kind === "materialisation" && last.clustering && source.kind === "array" && source.array === last.id;
-  if (feeds.length === 1 && isClustered && !declared && !expressionsIn(steps).some(canFail))
-    return { stages, output: feeds[0] };
+  if (isPlain && isClustered && !expressionsIn(steps).some(canFail)) return { stages, output: feeds[0] };
 
   const columns = columnsLike(plan.fields);
   const { dimensions, nullable } = traitsOf(plan);
@@ -43,8 +43,7 @@ export function lowerView(
     if (!dimension || nullable[column]) return [];
     return [{ position, dimension: declared ? dimension : openDimension(plan.fields[column].name, dimension.type) }];
   });
-  if (positions.length === 0)
-    positions.push({ position: call("hash", columns, "int64"), dimension: openDimension(HASH_DIMENSION, "int64") });
+  if (positions.length === 0) positions.push(byHashOf(columns));
   const materialisation = addMaterialisation(feeds, positions, columns, lowering);
   return { stages, output: projectFeed({ source: materialisation.source, steps: [] }, materialisation.values) };
 }

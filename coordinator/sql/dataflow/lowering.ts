@@ -3,11 +3,13 @@ import { entryOf, upTo } from "../../../shared/base/collections.ts";
 import { literal } from "../../../shared/compute/expressions/expression.ts";
 import { runOrderOf } from "../../../shared/data/schema.ts";
 import type { Plan, PlanOf } from "../plan.ts";
-import { type Feed, filterFeed, projectFeed, type Stage, type StageBody } from "../stages.ts";
+import { columnsLike, type Feed, filterFeed, projectFeed, type Stage, type StageBody } from "../stages.ts";
 import { lowerAggregate } from "./lower-aggregate.ts";
 import { lowerCluster } from "./lower-cluster.ts";
 import { lowerJoin } from "./lower-join.ts";
+import { lowerWindow } from "./lower-window.ts";
 import { type Lowerer, type Needed, neededBy } from "./lowerer.ts";
+import { addMaterialisation, byHashOf } from "./materialise.ts";
 
 /** Turns a plan into stages and feeds (see `stages.ts`). It does no I/O, and one plan always gives the same stages. */
 export class Lowering implements Lowerer {
@@ -43,7 +45,17 @@ export class Lowering implements Lowerer {
         this.views.add(plan.view.definition.name);
         return [plan.view.output];
       case "table":
-        return [{ source: { kind: "table", table: plan.table }, steps: [] }];
+        return [this.lowerTable(plan)];
+      case "union":
+        return plan.inputs.flatMap((input) => this.lower(input, needed));
+      case "repeat": {
+        const repeat = { kind: "repeat", column: plan.fields.length - 1 } as const;
+        const feeds = this.lower(plan.input, new Set([...needed, repeat.column]));
+        if (this.isQuery) return [{ source: { kind: "repeated", feeds, repeat }, steps: [] }];
+        return feeds.map(({ source, steps }) => ({ source, steps: [...steps, repeat] }));
+      }
+      case "window":
+        return [lowerWindow(plan, needed, this)];
       case "step":
         return this.lowerStep(plan, needed);
       case "join":
@@ -72,6 +84,15 @@ export class Lowering implements Lowerer {
     const existing = this.existing.find(isAlike);
     if (existing) this.reused.add(existing);
     return existing ?? this.stages.find(isAlike);
+  }
+
+  /** A view keeps even its constant rows on the nodes, where its other stages read them. */
+  private lowerTable({ table, fields }: PlanOf<"table">): Feed {
+    const feed = { source: { kind: "table", table }, steps: [] } as const;
+    if (this.isQuery) return feed;
+    const columns = columnsLike(fields);
+    const { source, values } = addMaterialisation([feed], [byHashOf([literal(0, "int64"), ...columns])], columns, this);
+    return projectFeed({ source, steps: [] }, values);
   }
 
   private lowerStep({ input, step }: PlanOf<"step">, needed: Needed): Feed[] {

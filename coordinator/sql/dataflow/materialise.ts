@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { call, columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { type ArraySchema, type Dimension, runOrderOf } from "../../../shared/data/schema.ts";
-import { type DataType, isInteger } from "../../../shared/data/types.ts";
+import { type DataType, isInteger, isTime } from "../../../shared/data/types.ts";
 import { type Clustering, type Feed, type NodeSource, projectFeed } from "../stages.ts";
 import type { Lowerer } from "./lowerer.ts";
 
@@ -10,8 +10,13 @@ export const HASH_DIMENSION = "hash";
 
 /** A dimension with no bounds, along which chunks adapt. */
 export function openDimension(name: string, type: DataType): Dimension {
-  const held = type === "timestamp" ? type : isInteger(type) ? "int64" : "double";
+  const held = isTime(type) ? "timestamp" : isInteger(type) ? "int64" : "double";
   return { name, type: held, low: null, high: null, chunkLength: null };
+}
+
+/** The position of rows that have none of their own. */
+export function byHashOf(columns: readonly Expression[]): { position: Expression; dimension: Dimension } {
+  return { position: call("hash", columns, "int64"), dimension: openDimension(HASH_DIMENSION, "int64") };
 }
 
 /**

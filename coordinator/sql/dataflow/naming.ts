@@ -12,7 +12,8 @@ const MOST_COLUMNS = 8;
 
 type SchemaOf = (array: number) => ArraySchema;
 
-export function namingOf(source: NodeSource, schemaOf: SchemaOf): RowNaming {
+export function namingOf(source: NodeSource, schemaOf: SchemaOf): RowNaming | undefined {
+  if (source.kind === "partitions") return undefined;
   if (source.kind === "array") return namingOfArray(schemaOf(source.array));
   if (source.kind === "pairs") {
     const lists = source.join.arrays.map((array, side) =>
@@ -29,7 +30,12 @@ export function namingOf(source: NodeSource, schemaOf: SchemaOf): RowNaming {
 export function namingOfArray(schema: ArraySchema): RowNaming {
   const fields = fieldsOf(schema);
   const columns = identityColumns(schema).map((index) => ({ ...fields[index], index }));
-  return { noun: "row", lists: [columns.filter(({ name }) => name !== HASH_DIMENSION).slice(0, MOST_COLUMNS)] };
+  return {
+    noun: "row",
+    lists: [
+      columns.filter(({ name }) => name !== HASH_DIMENSION && !(name === "" && schema.placedBy)).slice(0, MOST_COLUMNS),
+    ],
+  };
 }
 
 /**

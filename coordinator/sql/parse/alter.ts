@@ -1,9 +1,14 @@
-import type { AlterColumn, Rechunk, SetLayout, Statement } from "../syntax.ts";
-import type { Name, Tokens } from "../tokens.ts";
+import type { Rechunk, SetLayout, Statement } from "../syntax.ts";
+import { type Name, spells, type Tokens } from "../tokens.ts";
 import { parseAttribute } from "./create-array.ts";
+import { parseNoun } from "./definitions.ts";
+import { parseRelationName } from "./from.ts";
+import type { Parser } from "./parser.ts";
 import { parseFreshness } from "./policies.ts";
 import { parseQuantity } from "./shapes.ts";
-import { parseType } from "./terms.ts";
+import { parseType } from "./types.ts";
+
+const ACTIONS = ["ADD", "ALTER", "MODIFY", "DROP", "RENAME"] as const;
 
 const LAYOUTS: readonly (readonly [words: readonly string[], kind: SetLayout["layout"]["kind"]])[] = [
   [["AUTO"], "auto"],
@@ -18,28 +23,47 @@ const LAYOUTS: readonly (readonly [words: readonly string[], kind: SetLayout["la
 ];
 
 /** What follows `ALTER`. */
-export function parseAlter(tokens: Tokens): Statement {
-  tokens.expect("ARRAY");
-  if (tokens.sees("VIEW") && tokens.peek(2).text.toUpperCase() === "SET") tokens.next();
-  const name = tokens.name("an array");
+export function parseAlter(tokens: Parser): Statement {
+  const isNamedView = tokens.sees("ARRAY", "VIEW") && !["SET", "RENAME"].some((word) => spells(tokens.peek(3), word));
+  const isTable = !(isNamedView && tokens.accept("ARRAY")) && parseNoun(tokens) === "TABLE";
+  if (tokens.sees("IF", "EXISTS")) tokens.refuse("there is no ALTER … IF EXISTS; leave those two words out");
+  const name = parseRelationName(tokens, "an array");
   if (tokens.accept("SET", "FRESHNESS")) return parseFreshness(name, tokens);
   if (tokens.accept("RECHUNK")) return rechunk(name, tokens);
   if (tokens.accept("SET")) return setLayout(name, tokens);
-  if (tokens.accept("ALTER") || tokens.accept("MODIFY")) return alterColumn(name, tokens);
-  if (!tokens.accept("ADD"))
-    tokens.unexpected("ADD COLUMN, ALTER COLUMN, RECHUNK or SET LAYOUT", ["ADD", "ALTER", "RECHUNK", "SET"]);
-  tokens.expect("COLUMN");
-  const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
-  return { kind: "addColumn", name, ifNotExists, attribute: parseAttribute(tokens) };
+  if (tokens.accept("RENAME", "TO")) return { kind: "rename", name, to: tokens.name("a name") };
+  if (["CONSTRAINT", "PRIMARY"].some((word) => tokens.sees("ADD", word) || tokens.sees("DROP", word)))
+    tokens.refuseLacking();
+  const action =
+    ACTIONS.find((word) => tokens.accept(word)) ??
+    tokens.unexpected("ADD COLUMN, ALTER COLUMN, DROP COLUMN, RENAME, RECHUNK or SET LAYOUT", [
+      ...ACTIONS,
+      "RECHUNK",
+      "SET",
+    ]);
+  tokens.accept("COLUMN");
+  const statement = columnAction(tokens, action, name, isTable);
+  if (tokens.sees(",")) tokens.refuse("an ALTER makes one change; write a statement for each");
+  return statement;
 }
 
-/** `[COLUMN] c [SET DATA] TYPE t`, or with the type alone, as MySQL and SQL Server have it. */
-function alterColumn(name: Name, tokens: Tokens): AlterColumn {
-  tokens.accept("COLUMN");
+function columnAction(tokens: Parser, action: (typeof ACTIONS)[number], name: Name, isTable: boolean): Statement {
+  if (action === "ADD") {
+    const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
+    return { kind: "addColumn", name, ifNotExists, attribute: parseAttribute(tokens, isTable) };
+  }
+  const ifExists = action === "DROP" && tokens.accept("IF", "EXISTS");
   const column = tokens.name("a column");
-  if (tokens.accept("SET")) tokens.accept("DATA");
+  if (action === "DROP") return { kind: "dropColumn", name, column, ifExists };
+  if (action === "RENAME") {
+    tokens.expect("TO");
+    return { kind: "renameColumn", name, column, to: tokens.name("a name") };
+  }
+  // `[SET DATA] TYPE t`, or the type alone, as MySQL and SQL Server have it.
+  if (!tokens.accept("SET", "DATA") && !tokens.accept("SET", "TYPE") && tokens.seesAny(["SET", "DROP"]))
+    tokens.refuseLacking();
   if (!tokens.accept("TYPE")) tokens.accept(":");
-  const type = parseType(tokens);
+  const type = parseType(tokens, isTable);
   if (tokens.sees("USING"))
     tokens.refuse("a change of type keeps every value, so it takes no USING; UPDATE the values first");
   return { kind: "alterColumn", name, column, type };
@@ -50,7 +74,7 @@ function rechunk(name: Name, tokens: Tokens): Rechunk {
   if (!tokens.sees("(")) tokens.unexpected("AUTO, or the lengths, as in (x = 100, y = *)", ["AUTO"]);
   const length = (): NonNullable<Rechunk["lengths"]>[number] => {
     const first = tokens.peek();
-    const dimension = ["word", "quoted"].includes(first.kind) ? tokens.name("a dimension") : undefined;
+    const dimension = tokens.seesName() ? tokens.name("a dimension") : undefined;
     if (dimension) tokens.expect("=");
     return { dimension, length: tokens.accept("*") ? undefined : parseQuantity(tokens), ...tokens.since(first) };
   };

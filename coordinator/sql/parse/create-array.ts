@@ -1,13 +1,14 @@
 import type { AttributeTerm, CreateArray, DimensionTerm } from "../syntax.ts";
 import type { Name, Tokens } from "../tokens.ts";
 import { parseQuantity } from "./shapes.ts";
-import { parseType } from "./terms.ts";
+import { parseType } from "./types.ts";
 
 /** What follows the name: `<attributes> [dimensions] [KEY (columns) | DUPLICATES] [GUESSED (columns)]`. */
 export function parseArraySchema(tokens: Tokens): Omit<CreateArray, "kind" | "name" | "ifNotExists"> {
   let attributes: AttributeTerm[] = [];
   if (!tokens.accept("<>") && !tokens.accept("<", ">")) {
-    if (!tokens.accept("<")) tokens.unexpected("the attributes, as in <mag:double> or <>");
+    if (!tokens.accept("<"))
+      tokens.unexpected("the attributes, as in <mag:double> or <>; columns in parentheses need CREATE TABLE");
     attributes = tokens.list(() => parseAttribute(tokens));
     tokens.expect(">");
   }
@@ -26,10 +27,10 @@ export function parseDimensions(tokens: Tokens): DimensionTerm[] {
   return dimensions;
 }
 
-export function parseAttribute(tokens: Tokens): AttributeTerm {
+export function parseAttribute(tokens: Tokens, isInTable = false): AttributeTerm {
   const name = tokens.name("an attribute");
   tokens.accept(":");
-  const type = parseType(tokens);
+  const type = parseType(tokens, isInTable);
   return { name, type, nullable: tokens.accept("NULL") || !tokens.accept("NOT", "NULL") };
 }
 

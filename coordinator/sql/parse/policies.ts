@@ -1,12 +1,13 @@
 import type { CreateRule, PolicyStatement } from "../syntax.ts";
 import type { Name, Tokens } from "../tokens.ts";
+import type { Parser } from "./parser.ts";
 import { parseTerm } from "./terms.ts";
 
 const SOURCES = ["findings", "requests"] as const;
 const PLAIN_ACTIONS = ["log", "throttle", "cancel"] as const;
 
 /** What follows `CREATE [OR REPLACE] RULE`. */
-export function parseCreateRule(tokens: Tokens, orReplace: boolean): CreateRule {
+export function parseCreateRule(tokens: Parser, orReplace: boolean): CreateRule {
   const name = tokens.name("a name");
   const source = tokens.accept("ON") ? sourceOf(tokens) : "findings";
   tokens.expect("WHEN");

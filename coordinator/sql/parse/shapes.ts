@@ -1,10 +1,11 @@
 import type { Quantity } from "../../../shared/compute/shapes/shape.ts";
 import type { QuantityTerm, ShapeTerm } from "../syntax.ts";
 import type { Tokens } from "../tokens.ts";
+import type { Parser } from "./parser.ts";
 import { parseTerm } from "./terms.ts";
 
 /** `shape [OVER (dimensions)] AND …`. Every shape is written alike, and checks its own arguments later. */
-export function parseShapes(tokens: Tokens): ShapeTerm[] {
+export function parseShapes(tokens: Parser): ShapeTerm[] {
   return tokens.list(() => {
     const name = tokens.name("a shape");
     if (!tokens.sees("("))
@@ -17,7 +18,7 @@ export function parseShapes(tokens: Tokens): ShapeTerm[] {
   }, "AND");
 }
 
-function shapeArgument(tokens: Tokens, takesTuples: boolean): ShapeTerm["args"][number] {
+function shapeArgument(tokens: Parser, takesTuples: boolean): ShapeTerm["args"][number] {
   const quantity = (): QuantityTerm => ({ value: parseTerm(tokens), unit: unitOf(tokens) });
   if (takesTuples && tokens.sees("(")) return { form: "tuple", quantities: tokens.tuple(quantity) };
   const isOpen = tokens.accept("*");

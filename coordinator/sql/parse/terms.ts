@@ -1,45 +1,25 @@
-import { DATA_TYPES, type DataType } from "../../../shared/data/types.ts";
-import type { Term } from "../syntax.ts";
+import { callOf, type Query, type Term } from "../syntax.ts";
 import type { Span } from "../text.ts";
-import type { Tokens } from "../tokens.ts";
+import { spells } from "../tokens.ts";
+import { parseCall, parseCastOf, type TermParsers } from "./calls.ts";
+import type { Parser } from "./parser.ts";
 
 /** Words that must be quoted to be a column's name. */
 const RESERVED = new Set("SELECT FROM WHERE AND OR NOT AS ON WHEN THEN ELSE DISTINCT".split(" "));
 
 /** From the loosest to the tightest. */
-const OPERATOR_LEVELS = [
-  ["||", "&", "|", "<<", ">>"],
-  ["+", "-"],
-  ["*", "/", "//", "%"],
-];
-const COMPARISONS = ["=", "<>", "!=", "<=", ">=", "<", ">"];
+const OPERATOR_LEVELS = [["||", "&", "|", "<<", ">>"], ["+", "-"], ["*", "/", "//", "%"], ["^"]];
+/** Each comparison, with the one that holds where it does not. */
+const OPPOSITES = new Map(Object.entries({ "=": "<>", "<>": "=", "<=": ">", ">=": "<", "<": ">=", ">": "<=" }));
+const COMPARISONS = [...OPPOSITES.keys(), "!="];
+const TIME_TYPES = [
+  ["TIMESTAMP", "timestamp"],
+  ["TIMESTAMPTZ", "timestamp"],
+  ["DATE", "date"],
+  ["INTERVAL", "interval"],
+] as const;
 
-const TYPE_NAMES = new Map<string, DataType>([
-  ...DATA_TYPES.map((type) => [type, type] as const),
-  ["int", "int64"],
-  ["integer", "int64"],
-  ["bigint", "int64"],
-  ["boolean", "bool"],
-  ["real", "float"],
-  ["float8", "double"],
-  ["text", "string"],
-  ["varchar", "string"],
-]);
-
-export function parseType(tokens: Tokens): DataType {
-  const type =
-    TYPE_NAMES.get(tokens.peek().text.toLowerCase()) ??
-    tokens.unexpected(`a type (${DATA_TYPES.join(", ")})`, DATA_TYPES);
-  tokens.next();
-  if (type === "double") tokens.accept("PRECISION");
-  return type;
-}
-
-function castType(tokens: Tokens): DataType {
-  return tokens.accept("INTERVAL") ? "interval" : parseType(tokens);
-}
-
-export function parseTerm(tokens: Tokens): Term {
+export function parseTerm(tokens: Parser): Term {
   // Long lists are of literals, which need not pass through every level of the grammar.
   const isLiteral = ["number", "string"].includes(tokens.peek().kind);
   if (isLiteral && tokens.peek(1).kind === "symbol" && ",)".includes(tokens.peek(1).text)) return primary(tokens);
@@ -47,42 +27,86 @@ export function parseTerm(tokens: Tokens): Term {
 }
 
 /** The term after these keywords, if they come next. */
-export function parseTermAfter(tokens: Tokens, ...keywords: string[]): Term | undefined {
+export function parseTermAfter(tokens: Parser, ...keywords: string[]): Term | undefined {
   return tokens.accept(...keywords) ? parseTerm(tokens) : undefined;
 }
 
-function connected(tokens: Tokens, kind: "and" | "or", operand: () => Term): Term {
+export function termParsers(tokens: Parser): TermParsers {
+  return { term: () => parseTerm(tokens), operand: () => operation(tokens, 0) };
+}
+
+function connected(tokens: Parser, kind: "and" | "or", operand: () => Term): Term {
   const args = tokens.list(operand, kind.toUpperCase());
   return args.length === 1 ? args[0] : { kind, args, ...tokens.since(args[0]) };
 }
 
-function callOf(name: string, args: readonly Term[], span: Span): Term {
-  return { kind: "call", name, args, ...span };
-}
-
-function negation(tokens: Tokens): Term {
+function negation(tokens: Parser): Term {
   const first = tokens.peek();
-  return tokens.accept("NOT")
-    ? callOf("NOT", [tokens.nested(() => negation(tokens))], tokens.since(first))
-    : comparison(tokens);
+  if (tokens.accept("NOT")) return callOf("NOT", [tokens.nested(() => negation(tokens))], tokens.since(first));
+  let term = comparison(tokens);
+  for (let tested = test(tokens, term); tested; tested = test(tokens, term)) term = tested;
+  return term;
 }
 
-function comparison(tokens: Tokens): Term {
-  const left = operation(tokens, 0);
-  const operator = COMPARISONS.find((symbol) => tokens.accept(symbol));
-  if (operator) return callOf(operator === "!=" ? "<>" : operator, [left, operation(tokens, 0)], tokens.since(left));
-  const isTest = tokens.accept("IS");
-  const negated =
-    (isTest || ["IN", "BETWEEN", "LIKE"].some((word) => tokens.sees("NOT", word))) && tokens.accept("NOT");
-  if (isTest) tokens.expect("NULL");
-  const test = isTest ? callOf("IS NULL", [left], tokens.since(left)) : predicate(tokens, left);
-  return negated ? callOf("NOT", [test], tokens.since(left)) : test;
+/** `IS …`, if it comes next. */
+function test(tokens: Parser, operand: Term): Term | undefined {
+  const isShort = tokens.seesAny(["ISNULL", "NOTNULL"]);
+  if (!isShort && !tokens.accept("IS")) return undefined;
+  let isNegated = isShort ? spells(tokens.next(), "NOTNULL") : tokens.accept("NOT");
+  let other: Term | undefined;
+  if (!isShort && tokens.seesAny(["TRUE", "FALSE"])) {
+    other = primary(tokens);
+  } else if (!isShort && tokens.accept("DISTINCT", "FROM")) {
+    [other, isNegated] = [comparison(tokens), !isNegated];
+  } else if (!isShort && !tokens.accept("NULL") && !tokens.accept("UNKNOWN")) {
+    tokens.unexpected("NULL, TRUE, FALSE or DISTINCT FROM", ["NULL", "TRUE", "FALSE", "DISTINCT"]);
+  }
+  const span = tokens.since(operand);
+  const holds = other ? callOf("IS NOT DISTINCT FROM", [operand, other], span) : callOf("IS NULL", [operand], span);
+  return isNegated ? callOf("NOT", [holds], span) : holds;
 }
 
-function predicate(tokens: Tokens, operand: Term): Term {
-  if (tokens.accept("LIKE")) return callOf("LIKE", [operand, operation(tokens, 0)], tokens.since(operand));
-  if (tokens.accept("IN"))
-    return { kind: "in", operand, list: tokens.tuple(() => parseTerm(tokens)), ...tokens.since(operand) };
+function comparison(tokens: Parser): Term {
+  const left = predicate(tokens);
+  const written = COMPARISONS.find((symbol) => tokens.accept(symbol));
+  if (!written) return left;
+  const operator = written === "!=" ? "<>" : written;
+  const word = ["ANY", "SOME", "ALL"].find((each) => tokens.sees(each, "(") && tokens.accept(each));
+  if (!word) return callOf(operator, [left, predicate(tokens)], tokens.since(left));
+  if (!tokens.seesQuery(1) && !tokens.sees("(", "("))
+    tokens.refuse(`${word} takes a subquery; for a list of values, write IN (…)`);
+  const query = tokens.inParentheses(() => tokens.query());
+  if (word !== "ALL") return anyOf(left, operator, query, tokens.since(left));
+  return callOf(
+    "NOT",
+    [anyOf(left, OPPOSITES.get(operator) ?? operator, query, tokens.since(left))],
+    tokens.since(left),
+  );
+}
+
+function anyOf(left: Term, operator: string, query: Query, span: Span): Term {
+  return { kind: "any", args: left.kind === "row" ? left.args : [left], operator, query, ...span };
+}
+
+function predicate(tokens: Parser): Term {
+  const operand = operation(tokens, 0);
+  const isNegated = ["IN", "BETWEEN", "LIKE", "ILIKE"].some((word) => tokens.sees("NOT", word)) && tokens.accept("NOT");
+  const holds = plainPredicate(tokens, operand);
+  return isNegated ? callOf("NOT", [holds], tokens.since(operand)) : holds;
+}
+
+function plainPredicate(tokens: Parser, operand: Term): Term {
+  const like = tokens.accept("LIKE") ? "LIKE" : tokens.acceptLeading("ILIKE") && "ILIKE";
+  if (like) return callOf(like, [operand, operation(tokens, 0)], tokens.since(operand));
+  if (tokens.accept("IN")) {
+    const list = inParentheses(tokens);
+    const span = tokens.since(operand);
+    const [only] = list;
+    return list.length === 1 && only.kind === "value of"
+      ? anyOf(operand, "=", only.query, span)
+      : { kind: "in", operand, list, ...span };
+  }
+  if (tokens.sees("BETWEEN", "SYMMETRIC") && !spells(tokens.peek(2), "AND")) tokens.refuseLacking();
   if (!tokens.accept("BETWEEN")) return operand;
   const low = operation(tokens, 0);
   tokens.expect("AND");
@@ -91,7 +115,7 @@ function predicate(tokens: Tokens, operand: Term): Term {
   return { kind: "and", args: [callOf(">=", [operand, low], span), callOf("<=", [operand, high], span)], ...span };
 }
 
-function operation(tokens: Tokens, level: number): Term {
+function operation(tokens: Parser, level: number): Term {
   if (level === OPERATOR_LEVELS.length) return signed(tokens);
   let left = operation(tokens, level + 1);
   for (;;) {
@@ -101,7 +125,7 @@ function operation(tokens: Tokens, level: number): Term {
   }
 }
 
-function signed(tokens: Tokens): Term {
+function signed(tokens: Parser): Term {
   const first = tokens.peek();
   if (tokens.accept("+") || tokens.accept("-")) {
     const operand = tokens.nested(() => signed(tokens));
@@ -112,33 +136,52 @@ function signed(tokens: Tokens): Term {
     return callOf(first.text, [{ kind: "number", text: "0", ...span }, operand], span);
   }
   let term = primary(tokens);
-  while (tokens.accept("::")) term = { kind: "cast", operand: term, type: castType(tokens), ...tokens.since(first) };
+  while (tokens.accept("::")) term = parseCastOf(tokens, term, first);
   return term;
 }
 
-function primary(tokens: Tokens): Term {
+function primary(tokens: Parser): Term {
   const first = tokens.peek();
   const { kind, text } = first;
   if (kind === "number" || kind === "string") return { ...tokens.next(), kind };
   if (kind === "parameter") return { kind, number: Number(text.slice(1)), ...tokens.since(tokens.next()) };
-  if (tokens.sees("(")) return { ...tokens.inParentheses(() => parseTerm(tokens)), ...tokens.since(first) };
+  if (tokens.sees("(")) {
+    const args = inParentheses(tokens);
+    return args.length === 1 ? { ...args[0], ...tokens.since(first) } : { kind: "row", args, ...tokens.since(first) };
+  }
   if (tokens.accept("NULL")) return { kind: "null", ...tokens.since(first) };
   if (tokens.accept("TRUE") || tokens.accept("FALSE"))
     return { kind: "bool", value: text.toUpperCase() === "TRUE", ...tokens.since(first) };
   if (tokens.accept("CASE")) return tokens.nested(() => caseTerm(tokens, first));
   const time = timeLiteral(tokens);
   if (time) return time;
-  if (tokens.sees("SELECT") || tokens.sees("EXISTS", "("))
-    tokens.refuse("a subquery may stand only in FROM; JOIN it, or for the rows without a match LEFT JOIN it");
+  if (tokens.sees("EXISTS", "(") && tokens.accept("EXISTS"))
+    return { kind: "exists", query: tokens.inParentheses(() => tokens.query()), ...tokens.since(first) };
+  if (tokens.sees("SELECT")) tokens.refuse("a subquery needs parentheses of its own");
   if (kind === "word" && RESERVED.has(text.toUpperCase())) tokens.unexpected("an expression");
   const name = tokens.name("an expression");
-  if (kind === "word" && tokens.sees("(")) return functionCall(tokens, text.toUpperCase(), first);
+  if (kind === "word" && tokens.sees("(")) return parseCall(tokens, termParsers(tokens), text.toUpperCase(), first);
+  if (kind === "word" && tokens.peek().kind === "string")
+    tokens.sql.refuse(first, `there is no literal ${text} '…'; write the text alone, or CAST it`);
   if (!tokens.accept(".")) return { kind: "column", name, ...tokens.since(first) };
   return { kind: "column", table: name, name: tokens.name("a column"), ...tokens.since(first) };
 }
 
+/** One or more terms, or a subquery, in parentheses. */
+function inParentheses(tokens: Parser): Term[] {
+  const first = tokens.peek();
+  return tokens.inParentheses((): Term[] => {
+    if (tokens.seesQuery()) return [{ kind: "value of", query: tokens.query(), ...tokens.since(first) }];
+    const terms = tokens.list(() => parseTerm(tokens));
+    const [only] = terms;
+    return terms.length === 1 && only.kind === "value of"
+      ? [{ ...only, query: tokens.restOfQuery(only.query, only) }]
+      : terms;
+  });
+}
+
 /** `TIMESTAMP '…'`, `DATE '…'`, `INTERVAL '7 days'`, `INTERVAL 7 DAY` or `CURRENT_TIMESTAMP`, if one comes next. */
-function timeLiteral(tokens: Tokens): Term | undefined {
+function timeLiteral(tokens: Parser): Term | undefined {
   const first = tokens.peek();
   const { kind, text } = tokens.peek(1);
   if (tokens.accept("CURRENT_TIMESTAMP")) return callOf("NOW", [], tokens.since(first));
@@ -147,62 +190,21 @@ function timeLiteral(tokens: Tokens): Term | undefined {
     const span = tokens.since(first);
     return { kind: "cast", operand: { kind: "string", text: written, ...span }, type: "interval", ...span };
   }
-  const word =
-    ["string", "parameter"].includes(kind) && ["TIMESTAMP", "DATE", "INTERVAL"].find((each) => tokens.accept(each));
-  if (!word) return undefined;
-  const type = word === "INTERVAL" ? "interval" : "timestamp";
-  return { kind: "cast", operand: primary(tokens), type, ...tokens.since(first) };
+  const isSpeltOut = ["WITH", "WITHOUT"].some((word) => tokens.accept("TIMESTAMP", word, "TIME", "ZONE"));
+  const isShort = !isSpeltOut && ["string", "parameter"].includes(kind);
+  const type = isSpeltOut ? "timestamp" : isShort && TIME_TYPES.find(([word]) => tokens.accept(word))?.[1];
+  return type
+    ? { kind: "cast", operand: tokens.nested(() => primary(tokens)), type, ...tokens.since(first) }
+    : undefined;
 }
 
-function functionCall(tokens: Tokens, name: string, first: Span): Term {
-  if (name === "CAST") {
-    const cast = tokens.inParentheses(() => {
-      const operand = parseTerm(tokens);
-      tokens.expect("AS");
-      return { operand, type: castType(tokens) };
-    });
-    return { kind: "cast", ...cast, ...tokens.since(first) };
-  }
-  if (name === "EXTRACT") {
-    const args = tokens.inParentheses((): Term[] => {
-      const field = tokens.next();
-      tokens.expect("FROM");
-      return [{ ...field, kind: "string" }, parseTerm(tokens)];
-    });
-    return callOf("DATE_PART", args, tokens.since(first));
-  }
-  const inside = tokens.inParentheses(() => {
-    const distinct = tokens.accept("DISTINCT");
-    if (name === "COUNT") return { distinct, args: !distinct && tokens.accept("*") ? [] : [parseTerm(tokens)] };
-    const args = tokens.sees(")") ? [] : tokens.list(() => parseTerm(tokens));
-    // The unit of a cone's radius.
-    if (name === "WITHIN_SPHERE" && tokens.peek().kind === "word")
-      args.push({ ...tokens.peek(), kind: "string", text: tokens.next().text.toLowerCase() });
-    return { distinct, args };
-  });
-  const filter = filterClause(tokens);
-  if (tokens.sees("OVER", "("))
-    tokens.refuse("there are no window functions; a SIMILARITY JOIN with a BOX is a moving window");
-  return { kind: "call", name, ...inside, filter, ...tokens.since(first) };
-}
-
-function filterClause(tokens: Tokens): Term | undefined {
-  if (!tokens.sees("FILTER", "(")) return undefined;
-  tokens.next();
-  return tokens.inParentheses(() => {
-    tokens.expect("WHERE");
-    return parseTerm(tokens);
-  });
-}
-
-function caseTerm(tokens: Tokens, first: Span): Term {
+function caseTerm(tokens: Parser, first: Span): Term {
   const subject = tokens.sees("WHEN") ? undefined : parseTerm(tokens);
   tokens.expect("WHEN");
   const branches = tokens.list((): [Term, Term] => {
     const when = parseTerm(tokens);
     tokens.expect("THEN");
-    const condition = subject ? callOf("=", [subject, when], { start: when.start, end: when.end }) : when;
-    return [condition, parseTerm(tokens)];
+    return [subject ? callOf("=", [subject, when], when) : when, parseTerm(tokens)];
   }, "WHEN");
   const otherwise = parseTermAfter(tokens, "ELSE");
   tokens.expect("END");

@@ -97,7 +97,7 @@ export class Snapshot {
   }
 
   /** How a message names one of the source's rows. */
-  namingOf(source: NodeSource): RowNaming {
+  namingOf(source: NodeSource): RowNaming | undefined {
     return namingOf(source, (array) => this.chunksOf(array).schema);
   }
 }

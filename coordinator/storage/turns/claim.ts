@@ -18,7 +18,9 @@ export class Claim {
   static makerFor(catalog: Catalog): (names: Names) => Claim {
     const tied = tiedNamesIn(catalog);
     return (names) =>
-      names === "all" ? Claim.ALL : new Claim(new Set(names.map(foldName).flatMap((name) => tied.get(name) ?? name)));
+      names === "all"
+        ? Claim.ALL
+        : new Claim(new Set([...catalog.namesUnder(names)].flatMap((name) => tied.get(name) ?? name)));
   }
 
   has(name: string): boolean {

@@ -42,11 +42,12 @@ function firstRowsOf(
     const isOrdered = leading && end.limit < Infinity && inputColumnOf(leading.column, steps) === column;
     return isOrdered ? { count: end.limit, ends: [leading], withTies: others.length > 0 } : undefined;
   }
-  const { kind, keys, aggregates } = end;
+  if (end.kind !== "groups") return undefined;
+  const { keys, aggregates } = end;
   const areExtremes = aggregates.every(
     ({ name, args, filter }) => /^(MIN|MAX)$/.test(name) && !filter && isIt(args[0]),
   );
-  if (kind !== "groups" || keys.length > 0 || aggregates.length === 0 || !areExtremes) return undefined;
+  if (keys.length > 0 || aggregates.length === 0 || !areExtremes) return undefined;
   const names = new Set(aggregates.map(({ name }) => name));
   const ends = [...names].map((name) => ({ descending: name === "MAX", nullsFirst: false }));
   return { count: 1, ends, withTies: false };

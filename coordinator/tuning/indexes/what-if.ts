@@ -26,7 +26,8 @@ export function whatIfs({ scan, sample }: SampledRead): WhatIf[] {
   const { source, end, condition, chunks } = scan;
   const steps = followsRows(source) ? stepsFromArray(source, scan.steps) : undefined;
   if (!steps) return [];
-  const ordering = end.kind === "rows" ? end.order.map(({ column }) => column) : expressionsOf(end).flatMap(columnsIn);
+  const grouped = "keys" in end ? expressionsOf(end).flatMap(columnsIn) : [];
+  const ordering = end.kind === "rows" ? end.order.map(({ column }) => column) : grouped;
   const columns = [
     ...(condition ? columnsIn(condition) : []),
     ...ordering.flatMap((column) => inputColumnOf(column, steps) ?? []),

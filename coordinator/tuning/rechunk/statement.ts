@@ -27,6 +27,8 @@ export async function rechunk(
   request: OpenRequest,
 ): Promise<Outcome> {
   const array = alteredArray(statement.name, binding, "its chunks follow the arrays that it reads");
+  if (array.schema.placedBy)
+    binding.sql.refuse(statement.name, `${array.name} is a table, which has no dimensions to cut along`);
   const declared = statement.lengths && bindGrid(statement.lengths, statement, array, binding);
   const grid = await database.readAll(async ({ transaction }) => {
     const chosen = declared ?? (await pickGrid(transaction, array));

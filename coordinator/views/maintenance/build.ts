@@ -26,7 +26,7 @@ export async function buildFrom(
   parts?: PartFilter,
 ): Promise<number> {
   if (isAggregation(stage)) return aggregateInto(transaction, stage, feed, { parts });
-  if (stage.kind === "past") return 0;
+  if (stage.kind !== "materialisation") return 0;
   const chunks = transaction.snapshot.chunksOf(stage.id);
   const before = chunks.rows;
   const rows = readFeed(transaction, feed, chunks.width, parts);

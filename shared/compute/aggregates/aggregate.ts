@@ -69,6 +69,8 @@ export interface AggregateFunction {
   readonly takesFraction?: boolean;
   /** Whether states over this type can do with less than they are given. See `Tuning.forgets`. */
   canForget?(input: DataType): boolean;
+  /** Whether a state holds its group's values, and so grows with it. */
+  readonly keepsValues?: boolean;
   /** Whether a row that comes twice counts twice. */
   readonly countsRepeats: boolean;
   /** Whether rows can always be taken away again, so that no group goes stale. */

@@ -5,7 +5,7 @@
 import { entryOf, firstWhere } from "../../base/collections.ts";
 import { buildColumn, valueAt } from "../../data/columns/column.ts";
 import { compareNumbers } from "../../data/columns/order.ts";
-import { type DataType, isInteger, isNumeric, narrow } from "../../data/types.ts";
+import { type DataType, isInteger, isNumeric, isTime, narrow } from "../../data/types.ts";
 import type { Accumulator, AggregateFunction, Partial } from "./aggregate.ts";
 import { RankWindow, type Statistic } from "./rank-window.ts";
 import { type Known, sorted, sortedBagAt, valueOfRank, valuesIn, withoutValues, withValues } from "./sorted-bag.ts";
@@ -17,13 +17,14 @@ export const median = ofOrder(
 );
 export const quantileCont = { ...ofOrder(continuousType, continuous), takesFraction: true };
 export const quantileDisc = { ...ofOrder((input) => input, discrete), takesFraction: true };
-export const mad = ofOrder((input) => (input === "timestamp" ? "interval" : continuousType(input)), medianDeviation);
+export const mad = ofOrder((input) => (isTime(input) ? "interval" : continuousType(input)), medianDeviation);
 
 function ofOrder(
   resultOf: (input: DataType) => DataType | undefined,
   statisticOf: (result: DataType, fraction: number) => Statistic,
 ): AggregateFunction {
   return {
+    keepsValues: true,
     countsRepeats: true,
     subtracts: true,
     resultType: ([input]) => resultOf(input),
@@ -38,6 +39,7 @@ function ofOrder(
 
 function continuousType(input: DataType): DataType | undefined {
   if (input === "string" || input === "bool") return undefined;
+  if (isTime(input)) return "timestamp";
   return isInteger(input) ? "double" : input;
 }
 

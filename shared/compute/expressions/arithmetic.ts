@@ -28,7 +28,7 @@ export function numericSignature(args: readonly DataType[]): Signature | undefin
   return { args: args.map(() => result), result };
 }
 
-/** What the operators do with times. Any number stands here as a double. */
+/** What the operators do with times. Any number stands here as a double, and a date as a timestamp. */
 const TIME_RESULTS = new Map<string, DataType>([
   ["timestamp + interval", "timestamp"],
   ["interval + timestamp", "timestamp"],
@@ -43,7 +43,7 @@ const TIME_RESULTS = new Map<string, DataType>([
 ]);
 
 function timeSignature(operator: Operator, given: readonly DataType[]): Signature | undefined {
-  const args = given.map((type) => (isNumeric(type) ? "double" : type));
+  const args = given.map((type) => (isNumeric(type) ? "double" : type === "date" ? "timestamp" : type));
   const result = TIME_RESULTS.get(args.join(` ${operator} `));
   return result && { args, result };
 }

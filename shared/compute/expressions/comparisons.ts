@@ -1,18 +1,42 @@
+import { fail } from "../../base/errors.ts";
 import { isWorthKernel, kernels } from "../../base/kernels.ts";
 import { blank } from "../../base/workspace.ts";
 import { asNumbers, buildColumn, type Column, isNull, numberColumn, valueAt } from "../../data/columns/column.ts";
 import { compareCells } from "../../data/columns/order.ts";
 import { countOfTexts } from "../../data/columns/texts.ts";
-import { isNumeric } from "../../data/types.ts";
+import { type DataType, isNumeric, isTime } from "../../data/types.ts";
 import { numericSignature } from "./arithmetic.ts";
-import { always, anyNull, fixed, type ScalarFunction } from "./function.ts";
+import { always, anyNull, fixed, rowByRow, type ScalarFunction, type Signature, unlisted } from "./function.ts";
 import { like } from "./like.ts";
+
+function ofComparison([a, b]: readonly DataType[]): Signature | undefined {
+  const areAlike = a === b || (isNumeric(a) && isNumeric(b)) || (isTime(a) && isTime(b));
+  return areAlike ? { args: [a, b], result: "bool" } : undefined;
+}
+
+/** As `=`, but NULL equals NULL and nothing else. */
+const sameness: ScalarFunction = {
+  isTotal: always,
+  signature: ofComparison,
+  apply: ([a, b]) =>
+    buildColumn("bool", a.length, (row) =>
+      Number(isNull(a, row) || isNull(b, row) ? isNull(a, row) === isNull(b, row) : compareCells(a, row, b, row) === 0),
+    ),
+};
+
+/** Whether a subquery that gives so many rows has one value, which is an error otherwise. */
+const atMostOne: ScalarFunction = {
+  signature: unlisted,
+  apply: rowByRow(([rows]) =>
+    Number(rows) > 1 ? fail("bad_input", `a subquery that stands for one value gives ${rows} rows`) : 1,
+  ),
+};
 
 /** A comparison, given as its results where the first argument is less, equal and greater. */
 function comparison(less: number, equal: number, greater: number): ScalarFunction {
   return {
     isTotal: always,
-    signature: ([a, b]) => (a === b || (isNumeric(a) && isNumeric(b)) ? { args: [a, b], result: "bool" } : undefined),
+    signature: ofComparison,
     apply([a, b]) {
       const nulls = anyNull([a, b]);
       const results = blank(Float64Array, a.length).fill(0);
@@ -53,7 +77,16 @@ function extreme(direction: number): ScalarFunction {
   return {
     isTotal: always,
     keepsFloats: always,
-    signature: (args) => (args.every((type) => type === args[0]) ? { args, result: args[0] } : numericSignature(args)),
+    signature: (args) => {
+      if (args.every((type) => type === args[0])) return { args, result: args[0] };
+      return (
+        numericSignature(args) ??
+        fixed(
+          args.map(() => "timestamp"),
+          "timestamp",
+        )(args)
+      );
+    },
     apply: (args, { result }) =>
       buildColumn(result, args[0].length, (row) => {
         const beats = (a: Column, b: Column): boolean => isNull(b, row) || direction * compareCells(a, row, b, row) > 0;
@@ -70,6 +103,8 @@ export const COMPARISONS: Record<string, ScalarFunction> = {
   "<=": comparison(1, 1, 0),
   ">": comparison(0, 0, 1),
   ">=": comparison(0, 1, 1),
+  "IS NOT DISTINCT FROM": sameness,
+  "at most one": atMostOne,
   GREATEST: extreme(1),
   LEAST: extreme(-1),
   NOT: { isTotal: always, signature: fixed(["bool"], "bool"), apply: ([column]) => negate(column) },

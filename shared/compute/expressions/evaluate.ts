@@ -48,7 +48,7 @@ function evaluateRows(expression: Expression, frame: Frame, onFailure = raise): 
     case "coalesce":
       return coalesce(expression.args, frame, onFailure);
     case "try":
-      return orNull(expression.args[0], frame);
+      return attempt(expression.args[0], frame);
     case "in":
       return among(of(expression.args[0]), expression.args[0].type, expression.values);
     case "inShape":
@@ -103,7 +103,7 @@ function evaluateAt(rows: Int32Array, expression: Expression, frame: Frame, onFa
 }
 
 /** `TRY`. A part that fails is NULL already, but the whole may not be: `COALESCE` would pass over it. */
-function orNull(expression: Expression, frame: Frame): Column {
+function attempt(expression: Expression, frame: Frame): Column {
   const failed = new Uint8Array(frame.length);
   const column = evaluate(expression, frame, (row) => (failed[row] = 1));
   if (!failed.includes(1)) return column;

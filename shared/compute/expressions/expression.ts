@@ -30,6 +30,30 @@ export function call(name: string, args: readonly Expression[], type: DataType):
   return { kind: "call", name, args, type };
 }
 
+export const TRUE = literal(1, "bool");
+
+export function not(condition: Expression): Expression {
+  return call("NOT", [condition], "bool");
+}
+
+export function isNullOf(value: Expression): Expression {
+  return call("IS NULL", [value], "bool");
+}
+
+/** `value`, or else `otherwise` where that is NULL. */
+export function orElse(value: Expression, otherwise: Value): Expression {
+  return { kind: "coalesce", args: [value, literal(otherwise, value.type)], type: value.type };
+}
+
+/** `value` where `condition` holds, and else `otherwise`. */
+export function onlyIf(condition: Expression, value: Expression, otherwise = literal(null, value.type)): Expression {
+  return { kind: "case", args: [condition, value, otherwise], type: value.type };
+}
+
+export function anyOf(conditions: readonly Expression[]): Expression {
+  return conditions.length === 1 ? conditions[0] : { kind: "or", args: conditions, type: "bool" };
+}
+
 export function allOf(conditions: readonly Expression[]): Expression | undefined {
   return conditions.length > 1 ? { kind: "and", args: conditions, type: "bool" } : conditions[0];
 }

@@ -113,7 +113,13 @@ export function fixed(args: readonly DataType[], result: DataType): ScalarFuncti
   const accepts = (given: DataType, wanted: DataType): boolean =>
     given === wanted ||
     (wanted === "int64" && given === "int32") ||
+    (wanted === "timestamp" && given === "date") ||
     (wanted === "double" && /^(int|float)/.test(given));
   return (given) =>
     given.length === args.length && given.every((type, i) => accepts(type, args[i])) ? { args, result } : undefined;
+}
+
+/** The signature of a function that takes any one of these lists of types. */
+export function oneOf(lists: readonly (readonly DataType[])[], result: DataType): ScalarFunction["signature"] {
+  return (given) => lists.map((args) => fixed(args, result)(given)).find((signature) => signature !== undefined);
 }

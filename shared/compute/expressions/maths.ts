@@ -1,3 +1,4 @@
+import { fail } from "../../base/errors.ts";
 import { kernels } from "../../base/kernels.ts";
 import { blank } from "../../base/workspace.ts";
 import { asNumbers, numberColumn } from "../../data/columns/column.ts";
@@ -32,6 +33,30 @@ function real(name: string, compute: (a: number, b: number) => number, arity = 1
 function everywhere(name: string, compute: (a: number, b: number) => number, arity = 1): ScalarFunction {
   return { ...real(name, compute, arity), neverFails: always };
 }
+
+function test(holds: (value: number) => boolean): ScalarFunction {
+  return {
+    isTotal: always,
+    signature: fixed(["double"], "bool"),
+    apply: rowByRow(([value]) => Number(holds(Number(value)))),
+  };
+}
+
+/** The number of the value's bucket, of `count` equal ones from `low` to `high`. Those outside get 0 and `count` + 1. */
+const widthBucket: ScalarFunction = {
+  signature: fixed(["double", "double", "double", "int64"], "int64"),
+  apply: rowByRow((values) => {
+    const [value, low, high, count] = values.map(Number);
+    const share = (value - low) / (high - low);
+    if (Number.isNaN(share) || low === high || count < 1 || count >= 2 ** 31)
+      fail("bad_input", `WIDTH_BUCKET(${values.join(", ")}) is undefined`);
+    return share < 0
+      ? 0
+      : share >= 1
+        ? count + 1
+        : Math.min(count, Math.floor((count * (value - low)) / (high - low)) + 1);
+  }),
+};
 
 /** A function that keeps its argument's type. */
 function typed(
@@ -105,19 +130,32 @@ export const MATHS: Record<string, ScalarFunction> = {
   },
   MOD: { ...ARITHMETIC["%"], signature: (args) => (args.length === 2 ? numericSignature(args) : undefined) },
   SQRT: real("SQRT", Math.sqrt),
+  CBRT: everywhere("CBRT", Math.cbrt),
   EXP: real("EXP", Math.exp),
   LN: real("LN", Math.log),
   LOG: real("LOG", Math.log10),
+  LOG2: real("LOG2", Math.log2),
   LOG10: real("LOG10", Math.log10),
   POWER: real("POWER", Math.pow, 2),
   POW: real("POW", Math.pow, 2),
   SIN: everywhere("SIN", Math.sin),
   COS: everywhere("COS", Math.cos),
   TAN: everywhere("TAN", Math.tan),
+  COT: real("COT", (angle) => 1 / Math.tan(angle)),
   ASIN: real("ASIN", Math.asin),
   ACOS: real("ACOS", Math.acos),
   ATAN: everywhere("ATAN", Math.atan),
   ATAN2: everywhere("ATAN2", Math.atan2, 2),
+  SINH: real("SINH", Math.sinh),
+  COSH: real("COSH", Math.cosh),
+  TANH: everywhere("TANH", Math.tanh),
+  ASINH: everywhere("ASINH", Math.asinh),
+  ACOSH: real("ACOSH", Math.acosh),
+  ATANH: real("ATANH", Math.atanh),
+  ISNAN: test(Number.isNaN),
+  ISINF: test((value) => Math.abs(value) === Infinity),
+  ISFINITE: test(Number.isFinite),
+  WIDTH_BUCKET: widthBucket,
   RADIANS: everywhere("RADIANS", (degrees) => degrees * (Math.PI / 180)),
   DEGREES: real("DEGREES", (radians) => radians / (Math.PI / 180)),
 };

@@ -1,8 +1,11 @@
 import { fail, must } from "../../base/errors.ts";
 import { asNumbers, isNull, numberColumn } from "../../data/columns/column.ts";
+import { narrow } from "../../data/types.ts";
+import { daysOf } from "../../data/values/dates.ts";
 import { microsIn } from "../../data/values/intervals.ts";
-import { checkedTimestamp } from "../../data/values/timestamps.ts";
-import { always, fixed, rowByRow, type ScalarFunction } from "./function.ts";
+import { checkedTimestamp, parseTimestamp } from "../../data/values/timestamps.ts";
+import type { Expression } from "./expression.ts";
+import { always, fixed, oneOf, rowByRow, type ScalarFunction, unlisted } from "./function.ts";
 
 const MONTHS_IN = new Map([
   ["month", 1],
@@ -45,6 +48,41 @@ function addMonths(micros: bigint, months: number): bigint {
 }
 
 const MICROS_PER_MINUTE = 60_000_000n;
+const DAY_MS = 86_400_000;
+
+function dayOfYear(date: Date): number {
+  return (date.getTime() - new Date(date).setUTCMonth(0, 1)) / DAY_MS + 1;
+}
+
+/** By ISO 8601, a week belongs to the year of its Thursday. */
+function thursdayOf(date: Date): Date {
+  return new Date(date.getTime() + (4 - (date.getUTCDay() || 7)) * DAY_MS);
+}
+
+/** From the year, the month and the day, and perhaps the hour, the minute and the second. */
+function timeOf(parts: readonly unknown[]): number | bigint {
+  const [year, month, day, hour = 0, minute = 0, second = 0] = parts.map(Number);
+  const midnight = parseTimestamp(`${String(year).padStart(4, "0")}-${month}-${day}`);
+  const isOnClock = [hour / 24, minute / 60, second / 61].every((share) => share >= 0 && share < 1);
+  if (midnight === undefined || !isOnClock) fail("bad_input", `(${parts.join(", ")}) is not on the calendar`);
+  return checkedTimestamp(BigInt(midnight) + BigInt(Math.round(1e6 * (second + 60 * (minute + 60 * hour)))));
+}
+
+function hasUnit([unit]: readonly Expression[]): string | undefined {
+  return unit.kind === "literal" && (microsIn(unitOf(unit.value)) || MONTHS_IN.has(unitOf(unit.value)))
+    ? undefined
+    : `its first argument is a unit in quotes: ${UNITS}`;
+}
+
+/** How many starts of a unit lie after one time, up to another. As in DuckDB, weeks are whole weeks between them. */
+function unitsBetween(unit: string, from: bigint, to: bigint): bigint {
+  const size = microsIn(unit);
+  if (unit === "week") return (floorTo(to, DAY) - floorTo(from, DAY)) / (7n * DAY);
+  if (size !== undefined) return (truncate(unit, to) - truncate(unit, from)) / BigInt(size);
+  const [first, last] = [from, to].map(dateOf).map((date) => 12 * date.getUTCFullYear() + date.getUTCMonth());
+  const months = MONTHS_IN.get(unit) ?? 1;
+  return BigInt(Math.floor(last / months) - Math.floor(first / months));
+}
 
 /** The fields that `DATE_PART` knows, from a timestamp's date and the microseconds since its midnight. */
 const FIELDS = new Map<string, (date: Date, time: bigint) => number>([
@@ -53,9 +91,15 @@ const FIELDS = new Map<string, (date: Date, time: bigint) => number>([
   ["month", (date) => date.getUTCMonth() + 1],
   ["day", (date) => date.getUTCDate()],
   ["dow", (date) => date.getUTCDay()],
+  ["isodow", (date) => date.getUTCDay() || 7],
+  ["doy", dayOfYear],
+  ["week", (date) => Math.ceil(dayOfYear(thursdayOf(date)) / 7)],
+  ["isoyear", (date) => thursdayOf(date).getUTCFullYear()],
   ["hour", (_, time) => Number(time / (60n * MICROS_PER_MINUTE))],
   ["minute", (_, time) => Number((time / MICROS_PER_MINUTE) % 60n)],
   ["second", (_, time) => Number(time % MICROS_PER_MINUTE) / 1e6],
+  ["millisecond", (_, time) => Number(time % MICROS_PER_MINUTE) / 1e3],
+  ["microsecond", (_, time) => Number(time % MICROS_PER_MINUTE)],
   ["epoch", (date, time) => Number(BigInt(date.getTime()) * 1000n + time) / 1e6],
 ]);
 
@@ -63,7 +107,7 @@ export const TIME: Record<string, ScalarFunction> = {
   EPOCH: {
     isTotal: always,
     isMonotone: always,
-    signature: (args) => fixed(["timestamp"], "double")(args) ?? fixed(["interval"], "double")(args),
+    signature: oneOf([["timestamp"], ["interval"]], "double"),
     apply([column]) {
       const seconds = asNumbers(column).values.map((micros, row) => (isNull(column, row) ? 0 : micros / 1e6));
       return numberColumn(seconds, column.nulls);
@@ -99,11 +143,33 @@ export const TIME: Record<string, ScalarFunction> = {
     isTotal: always,
     isMonotone: always,
     signature: ([, ...time]) => fixed(["string", "timestamp"], "timestamp")(["string", ...time]),
-    objection: ([unit]) =>
-      unit.kind === "literal" && (microsIn(unitOf(unit.value)) || MONTHS_IN.has(unitOf(unit.value)))
-        ? undefined
-        : `its first argument is a unit in quotes: ${UNITS}`,
+    objection: hasUnit,
     apply: rowByRow(([unit, time]) => checkedTimestamp(truncate(unitOf(unit), BigInt(time)))),
+  },
+  DATE_DIFF: {
+    isTotal: always,
+    signature: ([, ...times]) => fixed(["string", "timestamp", "timestamp"], "int64")(["string", ...times]),
+    objection: hasUnit,
+    apply: rowByRow(([unit, from, to]) => narrow(unitsBetween(unitOf(unit), BigInt(from), BigInt(to)))),
+  },
+  DATE_BIN: {
+    signature: fixed(["interval", "timestamp", "timestamp"], "timestamp"),
+    apply: rowByRow((values) => {
+      const [width, time, origin] = values.map(BigInt);
+      if (width <= 0n) fail("bad_input", "the width of a bin of time must be above 0");
+      return checkedTimestamp(floorTo(time - origin, width) + origin);
+    }),
+  },
+  MAKE_DATE: { signature: fixed(["int64", "int64", "int64"], "date"), apply: rowByRow(timeOf) },
+  MAKE_TIMESTAMP: {
+    signature: fixed(["int64", "int64", "int64", "int64", "int64", "double"], "timestamp"),
+    apply: rowByRow(timeOf),
+  },
+  "day number": { signature: unlisted, isTotal: always, apply: ([dates]) => daysOf(asNumbers(dates)) },
+  "plus days": {
+    signature: unlisted,
+    isMonotone: always,
+    apply: rowByRow(([date, days]) => checkedTimestamp(BigInt(date) + BigInt(days) * DAY)),
   },
 };
 

@@ -10,7 +10,7 @@
  */
 
 import { isDeepStrictEqual } from "node:util";
-import { isNumeric } from "../../data/types.ts";
+import { isNumeric, isTime } from "../../data/types.ts";
 import { TIMESTAMP_RANGE } from "../../data/values/timestamps.ts";
 import { columnsIn, conjunctsOf, type Expression, shiftColumns } from "../expressions/expression.ts";
 import { canFail } from "../expressions/registry.ts";
@@ -128,17 +128,17 @@ class Sum {
     const keys = [left.key, shiftColumns(right.key, -RIGHT)] as const;
     if (!this.hasArithmetic && range[0] === 0 && range[1] === 0)
       return { keys, extent: range, isEquality: true, safe: ANY };
-    const [isTime, isOtherTime] = keys.map(({ type }) => type === "timestamp");
-    if (keys[0].type === "string" || isTime !== isOtherTime) return undefined;
+    const [isOfTime, isOtherOfTime] = keys.map(({ type }) => isTime(type));
+    if (keys[0].type === "string" || isOfTime !== isOtherOfTime) return undefined;
     const [low, high] = range.map((end) => right.sign * (end - constant)).sort((a, b) => a - b);
     const slack = size * BOUND_SLACK;
-    return { keys, extent: [low - slack, high + slack], safe: this.safeRange(isTime) };
+    return { keys, extent: [low - slack, high + slack], safe: this.safeRange(isOfTime) };
   }
 
-  private safeRange(isTime: boolean): Range {
+  private safeRange(isOfTime: boolean): Range {
     if (!this.canOverflow) return SAFE_DOUBLES;
-    const [least, most] = isTime ? TIMESTAMP_RANGE.map(Number) : [-MOST_INTEGER, MOST_INTEGER];
-    const margin = isTime ? this.size + most * BOUND_SLACK : 0;
+    const [least, most] = isOfTime ? TIMESTAMP_RANGE.map(Number) : [-MOST_INTEGER, MOST_INTEGER];
+    const margin = isOfTime ? this.size + most * BOUND_SLACK : 0;
     return [least + margin, most - margin];
   }
 }

@@ -20,6 +20,8 @@ export interface Match {
   readonly keys: readonly Expression[];
   /** The rows of the small table. Its first columns are the keys, none of which is NULL. */
   readonly probes: TableBytes;
+  /** If set, one more probe comes last, which is all NULL. A row that equals no other goes on with that. */
+  readonly isOuter?: boolean;
 }
 
 /** The probes, hashed by their keys. */
@@ -55,8 +57,10 @@ class Probes {
     return keys.map((key, i) => ({ kind: "in", args: [key], values: lists[i], type: "bool" }));
   }
 
-  join(frame: Frame, keys: readonly Expression[]): Frame {
+  join(frame: Frame, { keys, isOuter }: Match): Frame {
     const found = this.distinct.find(materialize(project(keys, frame), keys.length));
+    if (isOuter)
+      for (let row = 0; row < found.length; row++) if (found[row] === NOT_FOUND) found[row] = this.distinct.size - 1;
     const { counts, lasts, previous } = this;
     let pairs = 0;
     for (let row = 0; row < found.length; row++) if (found[row] !== NOT_FOUND) pairs += counts[found[row]];
@@ -68,7 +72,8 @@ class Probes {
         probes[pair++] = probe;
       }
     }
-    return sideBySide(frame.subset(rows), RIGHT, frameOf(this.table, probes));
+    const isEachOnce = this.mostAlike === 1 && pairs === frame.length;
+    return sideBySide(isEachOnce ? frame : frame.subset(rows), RIGHT, frameOf(this.table, probes));
   }
 }
 

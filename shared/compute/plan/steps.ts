@@ -1,20 +1,23 @@
 import type { Frame } from "../../data/columns/frame.ts";
 import { project, rowsWhere } from "../expressions/evaluate.ts";
-import { columnsIn, conjunctsOf, type Expression, substitute } from "../expressions/expression.ts";
+import { columnAt, columnsIn, conjunctsOf, type Expression, substitute } from "../expressions/expression.ts";
 import { expressionsOf, type Grouping } from "./aggregation-spec.ts";
 import { readsOnly } from "./join-spec.ts";
 import { type Match, probesOf } from "./match.ts";
 import type { Computing } from "./pace.ts";
+import { allCopiesOf, type Repeat } from "./repeat.ts";
 
 /** An operator that treats each row alone, and so runs wherever the rows are. */
 export type Step =
   | { readonly kind: "filter"; readonly condition: Expression }
   | { readonly kind: "project"; readonly expressions: readonly Expression[] }
-  | Match;
+  | Match
+  | Repeat;
 
 export function applySteps(steps: readonly Step[], input: Frame): Frame {
   return steps.reduce((frame, step) => {
-    if (step.kind === "match") return probesOf(step).join(frame, step.keys);
+    if (step.kind === "match") return probesOf(step).join(frame, step);
+    if (step.kind === "repeat") return allCopiesOf(step, frame);
     return step.kind === "filter" ? frame.subset(rowsWhere(step.condition, frame)) : project(step.expressions, frame);
   }, input);
 }
@@ -27,6 +30,7 @@ export function inlined(expression: Expression, steps: readonly Step[]): Express
   let restated = expression;
   for (const step of steps.toReversed()) {
     if (step.kind === "match" && !readsOnly(restated, 0)) return undefined;
+    if (step.kind === "repeat" && columnsIn(restated).includes(step.column)) return undefined;
     if (step.kind !== "project") continue;
     if (columnsIn(restated).some((column) => columnsIn(step.expressions[column]).length > 1)) return undefined;
     restated = substitute(restated, (column) => step.expressions[column]);
@@ -35,12 +39,13 @@ export function inlined(expression: Expression, steps: readonly Step[]): Express
 }
 
 /**
- * Each condition that `steps` set, restated over their input, or undefined where that cannot be done. A match always
- * adds an undefined, as its conditions do not say all that it does.
+ * Each condition that `steps` set, restated over their input, or undefined where that cannot be done. A match or a
+ * repetition always adds an undefined, as conditions do not say all that it does.
  */
 export function conditionsOf(steps: readonly Step[]): (Expression | undefined)[] {
   return steps.flatMap((step, index) => {
     if (step.kind === "project") return [];
+    if (step.kind === "repeat" || (step.kind === "match" && step.isOuter)) return [undefined];
     const parts = step.kind === "filter" ? conjunctsOf(step.condition) : probesOf(step).conditionsOn(step.keys);
     const restated = parts.map((part) => inlined(part, steps.slice(0, index)));
     return step.kind === "match" ? [...restated, undefined] : restated;
@@ -51,6 +56,7 @@ export function conditionsOf(steps: readonly Step[]): (Expression | undefined)[]
 export function expressionsIn(steps: readonly Step[]): Expression[] {
   return steps.flatMap((step) => {
     if (step.kind === "filter") return step.condition;
+    if (step.kind === "repeat") return columnAt(step.column, "int64");
     return step.kind === "project" ? step.expressions : step.keys;
   });
 }

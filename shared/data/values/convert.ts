@@ -1,6 +1,7 @@
 import { buildColumn, type Column, numberColumn, type StringColumn, valueAt } from "../columns/column.ts";
-import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "../types.ts";
+import { type DataType, fitsInt64, isInteger, isNumeric, isTime, narrow, type Value } from "../types.ts";
 import type { AngleReader } from "./angles.ts";
+import { isMidnight } from "./dates.ts";
 import { toJson } from "./display.ts";
 import { parseInterval } from "./intervals.ts";
 import { Kind } from "./kinds.ts";
@@ -40,7 +41,8 @@ export function isMissing(text: string): boolean {
 
 export function canConvert(from: DataType, to: DataType): boolean {
   const countable = (type: DataType): boolean => isNumeric(type) || type === "bool";
-  return from === to || from === "string" || to === "string" || (countable(from) && countable(to));
+  const areAlike = (countable(from) && countable(to)) || (isTime(from) && isTime(to));
+  return from === to || from === "string" || to === "string" || areAlike;
 }
 
 /**
@@ -55,7 +57,7 @@ export function convertColumn(
   spelling: Spelling = {},
   angles?: AngleReader,
 ): Column {
-  if (from === "int64" && to === from) return column;
+  if ((from === "int64" && to === from) || (from === "date" && to === "timestamp")) return column;
   const plain = column.kind === "string" || column.low === null;
   if (plain && (from === to || (isNumeric(from) && to === "double") || (isInteger(from) && to === "int64"))) {
     return column;
@@ -135,7 +137,7 @@ function convertValue(
 }
 
 function parse(text: string, to: DataType, { decimal, dates }: Spelling): number | bigint | undefined {
-  if (to === "timestamp") return parseTimestamp(text, dates);
+  if (isTime(to)) return parseTimestamp(text, dates);
   if (to === "interval") return parseInterval(text);
   if (to === "bool") return BOOLS.get(text.toLowerCase());
   const hex = isInteger(to) ? parseHex(text) : undefined;
@@ -149,7 +151,7 @@ function whyNot(text: string, to: DataType, { decimal, dates }: Spelling): strin
   if (to === "bool") return "is not true or false";
   if (to === "interval")
     return "is not a length of time like 7 days or 1 hour 30 minutes; months and years can only be added to a timestamp";
-  if (to === "timestamp") {
+  if (isTime(to)) {
     if (dates === undefined && isAmbiguousDate(text)) {
       return "could have its day or its month first: write it as YYYY-MM-DD, or give --dates day-first or month-first";
     }
@@ -173,6 +175,8 @@ function fitted(value: number | bigint, to: DataType): Value | Bad {
   switch (to) {
     case "bool":
       return value === 0 || value === 1 ? value : new Bad("is not true or false");
+    case "date":
+      return isMidnight(value) ? fitted(value, "timestamp") : new Bad("has a time of day, which a date cannot hold");
     case "timestamp":
       return value >= TIMESTAMP_RANGE[0] && value <= TIMESTAMP_RANGE[1]
         ? value

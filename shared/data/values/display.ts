@@ -1,4 +1,5 @@
 import type { DataType, Value } from "../types.ts";
+import { formatDate } from "./dates.ts";
 import { formatInterval } from "./intervals.ts";
 import { formatTimestamp } from "./timestamps.ts";
 
@@ -8,6 +9,7 @@ export type JsonValue = number | string | boolean | null;
 export function toJson(value: Value, type: DataType): JsonValue {
   if (value === null || typeof value === "string") return value;
   if (type === "timestamp") return formatTimestamp(value);
+  if (type === "date") return formatDate(value);
   if (type === "interval") return formatInterval(value);
   if (type === "bool") return value === 1;
   if (typeof value === "bigint" && type === "double") return Number(value);

@@ -1,6 +1,6 @@
 import { type Column, stringsOf } from "../columns/column.ts";
 import { foldName } from "../schema.ts";
-import { type DataType, type Field, isNumeric } from "../types.ts";
+import { type DataType, type Field, isNumeric, isTime } from "../types.ts";
 import { type DecimalMark, decimalMarkOf, hasOpenPoint } from "./numbers.ts";
 import { type DateOrder, dateOrderOf } from "./timestamps.ts";
 
@@ -38,7 +38,7 @@ export function learnSpelling(known: Spelling, columns: readonly (Field & { read
   const isMarkSettled = known.decimal && !known.commaColumns;
   return {
     ...(isMarkSettled ? { decimal: known.decimal } : learnDecimalMark(known, textsOf(isNumeric, [".", ","]))),
-    dates: known.dates ?? dateOrderIn(textsOf((type) => type === "timestamp", ["-", "/"])),
+    dates: known.dates ?? dateOrderIn(textsOf(isTime, ["-", "/"])),
   };
 }
 

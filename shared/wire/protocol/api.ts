@@ -67,6 +67,8 @@ export interface BatchResult {
   readonly version: number;
   /** The rows that were accepted, whether or not they changed anything. */
   readonly rows: number;
+  /** Under `ON CONFLICT DO NOTHING`: those of them whose keys were taken. */
+  readonly passedOver?: number;
   readonly rejected: number;
   /** The first 1,000 rejected rows. */
   readonly rejects: readonly Reject[];

@@ -348,7 +348,7 @@ export interface EmitRequest {
   /** For messages: "the view V". */
   readonly name: string;
   readonly spec: AggregationSpec;
-  readonly naming: RowNaming;
+  readonly naming?: RowNaming;
   /** `hasDelta` says that the last run of the anchor's chunk is the round's. */
   readonly parts: readonly (AggregationPart & { readonly hasDelta: boolean })[];
   readonly outlets: readonly Outlet[];

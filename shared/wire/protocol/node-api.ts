@@ -1,5 +1,6 @@
 /** All that the coordinator asks of nodes, and nodes of each other. */
 
+import type { PackedPiece } from "../../compute/plan/partitioning.ts";
 import type { TableBytes } from "../../data/columns/encoding.ts";
 import type { Excerpts } from "../../data/runs/excerpts.ts";
 import type { BulkApi } from "./bulk.ts";
@@ -76,6 +77,8 @@ export interface WorkApi {
   /** Keeps some bytes for the coordinator, in memory or not, until they are fetched with `frees` or the job ends. */
   stash(request: { id: number; bytes: Uint8Array }): void;
   fetchStashed(request: { id: number; frees: boolean }): Uint8Array;
+  /** Keeps pieces for a stage that works by partition, until the job ends. There is a place for each of the node's piles. */
+  takePieces(request: { stage: number; pieces: readonly (PackedPiece | undefined)[] }): void;
   resumeScan(cursor: number): ScanReply;
   /** Leaves the job only a small share of the processor from now on. */
   throttle(request: null): void;

@@ -6,6 +6,7 @@ import type { HashedSought } from "../../compute/indexes/sought.ts";
 import type { Layout } from "../../compute/layouts/layout.ts";
 import type { AggregationSpec, Grouping } from "../../compute/plan/aggregation-spec.ts";
 import type { RowNaming } from "../../compute/plan/naming.ts";
+import type { Partitioning } from "../../compute/plan/partitioning.ts";
 import type { Step } from "../../compute/plan/steps.ts";
 import type { TableBytes } from "../../data/columns/encoding.ts";
 import type { SortKey } from "../../data/columns/order.ts";
@@ -32,6 +33,8 @@ export type ScanSource =
       readonly stride?: number;
     }
   | Snapshots
+  /** The results of the partitions that were dealt to the node for a stage. */
+  | { readonly kind: "partitions"; readonly stage: number; readonly partitioning: Partitioning }
   | { readonly kind: "pairs"; readonly work: JoinWork; readonly supplies: Supplies }
   | {
       readonly kind: "aggregation";
@@ -57,12 +60,21 @@ export interface RowsEnd {
   readonly replyBytes?: number;
 }
 
+/** Deals the rows to the nodes, for a stage that works by partition. It reads the first `width` columns. */
+export interface PartitionsEnd {
+  readonly kind: "partitions";
+  readonly stage: number;
+  readonly partitioning: Partitioning;
+  readonly width: number;
+  readonly nodeCount: number;
+}
+
 export interface ScanRequest {
   readonly source: ScanSource;
   /** How an error names a row of an array or an aggregation. A join has a `naming` of its own for its pairs. */
   readonly naming?: RowNaming;
   readonly steps: readonly Step[];
-  readonly end: RowsEnd | ({ readonly kind: "groups" } & Grouping) | AggregationEnd;
+  readonly end: RowsEnd | ({ readonly kind: "groups" } & Grouping) | AggregationEnd | PartitionsEnd;
 }
 
 export interface ScanReply {

@@ -1,0 +1,35 @@
+/** What all changes to an array's columns share: the array gets its new schema, and the views on it follow. */
+import type { ArrayEntry, ViewDefinition } from "../../catalog/index.ts";
+import { seal } from "../../storage/index.ts";
+import { checkAllRows } from "../../views/index.ts";
+import { Retyping } from "../types/retyping.ts";
+import { loadSuccessor, type Rewrite, replaceArray } from "./rewrite-array.ts";
+
+/**
+ * Unless it `rewrites` the array, only the schema is taken from `change`, and only the views that are affected are built
+ * again. It seals the transaction, and returns the array as it is to be.
+ */
+export async function reshape(
+  change: Rewrite,
+  rewrites: boolean,
+  followers: readonly { readonly view: ViewDefinition; readonly isAffected: boolean }[],
+  onBadRow: (error: unknown) => never = (error) => {
+    throw error;
+  },
+): Promise<{ next: ArrayEntry; retyping: Retyping }> {
+  const { array, schema, transaction } = change;
+  const retyping = new Retyping(transaction);
+  const next = rewrites ? await loadSuccessor(change).catch(onBadRow) : retyping.setSchema(array, schema);
+  retyping.draft.arrays.set(next.id, next);
+  for (const { view, isAffected } of followers) {
+    const reads = view.reads.map((read) => (read.id === array.id ? { ...read, id: next.id } : read));
+    await (isAffected || rewrites ? retyping.rebuild({ ...view, reads }) : retyping.keep(view));
+  }
+  await checkAllRows(
+    transaction,
+    transaction.snapshot.stages.filter(({ id }) => id > transaction.job.id),
+  );
+  if (rewrites) await replaceArray(change, next);
+  await seal(transaction);
+  return { next, retyping };
+}

@@ -79,8 +79,12 @@ function ofStep({ input, step, dimensions: declared }: PlanOf<"step">): Traits {
   return { dimensions, nullable, identity: identity?.includes(-1) ? undefined : identity };
 }
 
-function ofJoin({ inputs, keeps, nearest, isLookup }: PlanOf<"join">): Traits {
-  const [left, right] = inputs.map(traitsOf);
+function ofJoin({ inputs, keeps, nearest, isLookup, probing }: PlanOf<"join">): Traits {
+  const [left, right] = inputs.map(traitsOf).map((own, side) => {
+    // The probes have NULL for the columns that they do not hold.
+    const isHeld = (column: number): boolean => side !== probing?.side || probing.columns.includes(column);
+    return { ...own, nullable: own.nullable.map((may, column) => may || !isHeld(column)) };
+  });
   const isPadded = keeps !== "matches";
   const isToOne = keeps === "unmatched" || nearest?.count === 1 || isLookup;
   const rightIdentity = isToOne ? [] : right.identity?.map((column) => column + left.nullable.length);

@@ -239,8 +239,9 @@ test("the stages that stored views depend on have not changed", async () => {
     CREATE ARRAY VIEW X [n=0,9] AS SELECT n, COUNT(DISTINCT id) AS ids FROM W GROUP BY n`);
   const { catalog } = cluster.coordinator;
   const stages = catalog.namedViews.flatMap((view) => compileView(view, catalog).stages);
+  // These keys say nothing about what is stored.
   const text = JSON.stringify(stages, (key, value) =>
-    ["id", "array", "arrays", "checked"].includes(key) ? undefined : value,
+    ["id", "array", "arrays", "checked", "measure"].includes(key) ? undefined : value,
   );
   // The hash is of the stages as format 4 named their kinds.
   const named = text.replaceAll('"aggregation"', '"fold"').replaceAll('"materialisation"', '"store"');

@@ -53,7 +53,7 @@ export class Administrator {
 
   private async rechunk(): Promise<void> {
     const { dice } = this.cluster;
-    const array = dice.pick(ARRAYS);
+    const array = dice.pick(ARRAYS.filter(({ name }) => name !== "roster"));
     const lengths = dice.times(2, () => dice.pick(["*", "3", "5", "12", "12"]));
     await this.run(`ALTER ARRAY ${array.name} RECHUNK ${dice.chance(0.2) ? "AUTO" : `(${lengths})`}`);
     await this.clients.read(array);

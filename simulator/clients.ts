@@ -11,7 +11,7 @@ import { follow } from "./follow.ts";
 import { History, type Reading } from "./history.ts";
 import { ARRAYS, type Batch, createArrays, type Relation, SIDE } from "./model.ts";
 import type { Life } from "./time.ts";
-import { countsOf, heavyTruthOf } from "./views.ts";
+import { countsOf, heavyTruthOf, ranksOf } from "./views.ts";
 
 const FIELDS = [
   { name: "op", type: "string" },
@@ -21,7 +21,7 @@ const FIELDS = [
 const TYPES = FIELDS.map(({ type }) => type);
 /** Values that do not fit `int32`, and so make the type of `v` widen. */
 const OUTLIERS = [5e9, 2.5];
-const MODES = { points: "changes", ledger: "insert", archive: "ignore" } as const;
+const MODES = { points: "changes", ledger: "insert", archive: "ignore", roster: "changes" } as const;
 const IDS = 40;
 const BLOCK_ROWS = 8;
 
@@ -86,7 +86,7 @@ export class Clients {
     if (kind === "again" && this.sent.length > 0) return this.writeAgain(dice.pick(this.sent));
     if (kind === "hasty") return this.writeOnce(this.newBatch());
     if (kind !== "bad") return void (await this.write(this.newBatch()));
-    const { array, changes } = this.randomContent();
+    const { array, changes } = this.randomContent(dice.pick(["points", "ledger", "archive"]));
     const outside = { op: "insert", point: { id: 0, x: SIDE, y: 0, v: 0 } } as const;
     const code = await this.write({ id: "bad", array, changes: [...changes, outside] }).then(
       () => undefined,
@@ -107,7 +107,7 @@ export class Clients {
     if (dice.chance(0.15)) return this.read(relation, { isSorted: true, pauseMs });
     const [column] = relation.columns.split(", ");
     if (dice.chance(0.15)) return this.readAmidWrite(relation, `${relation.name} WHERE ${heavyTruthOf(column)}`);
-    if (!relation.select && dice.chance(0.2)) return this.read(countsOf(relation), { pauseMs });
+    if (!relation.select && dice.chance(0.2)) return this.read(dice.pick([countsOf, ranksOf])(relation), { pauseMs });
     const earlier = this.history.readings.filter((reading) => reading.relation === relation);
     if (relation.select && earlier.length > 0 && dice.chance(0.5))
       return Promise.all(dice.times(dice.int(1, 3), () => this.follow(dice.pick(earlier), pauseMs + 5000))).then();
@@ -237,12 +237,20 @@ export class Clients {
   }
 
   private randomContent(
-    array = this.cluster.dice.pick(["points", "points", "points", "ledger", "archive"] as const),
+    array: Batch["array"] = this.cluster.dice.pick([
+      "points",
+      "points",
+      "points",
+      "ledger",
+      "archive",
+      "roster",
+    ] as const),
   ): Omit<Batch, "id"> {
     const { dice } = this.cluster;
     const value = (): number => (dice.chance(0.03) ? dice.pick(OUTLIERS) : dice.int(0, 9));
-    const changes = dice.times(dice.pick(array === "points" ? [1, 6, 18] : [1, 18, 25]), () => ({
-      op: array !== "points" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
+    const changes = dice.times(dice.pick(MODES[array] === "changes" ? [1, 6, 18] : [1, 18, 25]), () => ({
+      op:
+        MODES[array] !== "changes" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
       point: { id: dice.int(1, IDS), x: dice.int(0, SIDE - 1), y: dice.int(0, SIDE - 1), v: value() },
     }));
     return { array, changes };

@@ -41,7 +41,7 @@ export class History {
   judge(): void {
     const batches = [...this.versions].sort(([, a], [, b]) => a - b);
     ok(new Set(this.versions.values()).size === batches.length, "two batches made the same version");
-    const state: State = { points: [], ledger: [], archive: [] };
+    const state: State = { points: [], ledger: [], archive: [], roster: [] };
     const inOrder = (rows: Reading["rows"]): string[] => rows.map((row) => row.join()).sort();
     for (const { relation, query, version, rows } of this.readings.toSorted((a, b) => a.version - b.version)) {
       for (; batches.length > 0 && batches[0][1] <= version; batches.shift()) applyBatch(state, batches[0][0]);

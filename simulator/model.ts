@@ -12,9 +12,9 @@ export interface Point {
 
 /**
  * `points` has a key. `ledger` has none, so a batch that is applied twice shows there for good. `archive` has a key and
- * no view, and ignores a row whose key it has.
+ * no view, and ignores a row whose key it has. `roster` is a table with a key.
  */
-export type ArrayName = "points" | "ledger" | "archive";
+export type ArrayName = "points" | "ledger" | "archive" | "roster";
 export type State = Record<ArrayName, Point[]>;
 
 export interface Batch {
@@ -40,18 +40,19 @@ export function createArrays(chunkLength?: number): string {
   const schema = `<id:int, v:int32> [x=${range}; y=${range}]`;
   return `CREATE ARRAY IF NOT EXISTS points ${schema} KEY (id) GUESSED (v);
     CREATE ARRAY IF NOT EXISTS ledger ${schema} DUPLICATES GUESSED (v);
-    CREATE ARRAY IF NOT EXISTS archive ${schema} KEY (id) GUESSED (v)`;
+    CREATE ARRAY IF NOT EXISTS archive ${schema} KEY (id) GUESSED (v);
+    CREATE TABLE IF NOT EXISTS roster (id BIGINT PRIMARY KEY, x BIGINT NOT NULL, y BIGINT, v int32) GUESSED (v)`;
 }
 
 export function applyBatch(state: State, { array, changes }: Batch): void {
   for (const { op, point } of changes) {
-    if (array === "points") state.points = state.points.filter(({ id }) => id !== point.id);
+    if (array === "points" || array === "roster") state[array] = state[array].filter(({ id }) => id !== point.id);
     if (array === "archive" && state.archive.some(({ id }) => id === point.id)) continue;
     if (op !== "delete") state[array].push(point);
   }
 }
 
-export const ARRAYS = (["points", "ledger", "archive"] as const).map(
+export const ARRAYS = (["points", "ledger", "archive", "roster"] as const).map(
   (name): Relation => ({
     name,
     columns: "id, x, y, v",

@@ -11,6 +11,7 @@
  */
 import { ok } from "node:assert/strict";
 import { Administrator } from "./administrator.ts";
+import { Analyst } from "./analyst.ts";
 import { Clients } from "./clients.ts";
 import { type Layout, SimulatedCluster } from "./cluster.ts";
 import { Dice } from "./dice.ts";
@@ -73,6 +74,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
   await time.within(RECOVERY_MS, "the start", clients.setUp());
 
   const administrator = new Administrator(cluster, clients);
+  const analyst = new Analyst(cluster, clients);
   let isStormy = true;
   const often = async (least: number, most: number, act: () => Promise<void>): Promise<void> => {
     for (let count = 0; count < least || (isStormy && count < most); count++) {
@@ -96,6 +98,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
     ...dice.times(2, () => often(3, 6, () => clients.writeSomehow())),
     often(3, 8, () => clients.readSomehow()),
     often(2, 5, () => administrator.tuneSomehow()),
+    often(dice.int(0, 1), 1, () => analyst.makeTable()),
   ]);
   // A client's failure ends the run at once.
   const inflicting = time.within(LONGEST_FAULTS_MS, "the end of the faults", faults.inflict(dice.int(1, 6)));
@@ -106,7 +109,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
 
   await time.within(RECOVERY_MS, "the recovery", recover(cluster, clients, faults));
   await time.within(RECOVERY_MS, "the restart after a disaster", surviveDisaster(cluster, clients));
-  await time.within(RECOVERY_MS, "the last lookups", administrator.check());
+  await time.within(RECOVERY_MS, "the last lookups", Promise.all([administrator.check(), analyst.check()]));
   clients.history.judge();
 }
 

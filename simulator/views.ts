@@ -25,6 +25,16 @@ export function countsOf({ name, rows }: Relation): Relation {
   };
 }
 
+/** A window, whose rows are dealt to the nodes. */
+export function ranksOf({ name, rows }: Relation): Relation {
+  return {
+    name: `(SELECT id, RANK() OVER (PARTITION BY y ORDER BY x) AS place FROM ${name}) ranks`,
+    columns: "id, place",
+    rows: (state) =>
+      rows(state).map(([id, x, y], _, all) => [id, 1 + all.filter((b) => b[2] === y && b[1] < x).length]),
+  };
+}
+
 const NEAR: Relation = {
   name: "near",
   columns: "id, n, total, top",
@@ -118,6 +128,29 @@ export const VIEWS: readonly (readonly Relation[])[] = [
             .slice(0, 2)
             .map((b, i) => [a.id, b.id, i + 1]),
         ),
+    },
+  ],
+  [
+    {
+      name: "listed",
+      columns: "id, n",
+      select: `SELECT id, (SELECT COUNT(*) FROM roster r WHERE r.v = p.v) AS n FROM points p
+        WHERE id NOT IN (SELECT id FROM roster)`,
+      rows: ({ points, roster }) =>
+        points
+          .filter((p) => !roster.some(({ id }) => id === p.id))
+          .map((p) => [p.id, roster.filter(({ v }) => v === p.v).length]),
+    },
+  ],
+  [
+    {
+      name: "surplus",
+      columns: "y",
+      select: "SELECT y FROM points EXCEPT ALL (SELECT y FROM roster UNION VALUES (0))",
+      rows({ points, roster }) {
+        const taken = new Set([0, ...roster.map(({ y }) => y)]);
+        return points.filter(({ y }) => !taken.delete(y)).map(({ y }) => [y]);
+      },
     },
   ],
   [

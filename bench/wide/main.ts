@@ -14,12 +14,14 @@ import { geometricMean, median } from "../harness/statistics.ts";
 import { timed, timedEach } from "../harness/timing.ts";
 import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";
 import { runCommand } from "./command-line.ts";
-import { NINE_QUERIES, OTHER_QUERIES, rowsSql } from "./workload.ts";
+import { EVERYDAY_QUERIES, FIELDS_SQL, NINE_QUERIES, OTHER_QUERIES, rowsSql } from "./workload.ts";
 
 /** As multiples of DuckDB's times, but for the coordinator's share of a load and the disk beside the Parquet file. */
-const MOST = { load: 1, meanQuery: 1.5, query: 4, export: 3, coordinatorShare: 0.2, disk: 2 };
+const MOST = { load: 1, meanQuery: 1.5, query: 4, everyday: 3, export: 3, coordinatorShare: 0.2, disk: 2 };
 const REPEATS = 7;
 const TOTALS = "SELECT COUNT(*), COUNT(DISTINCT object), MIN(id), MAX(id), SUM(field), SUM(ra), MAX(mjd) FROM D";
+
+type Timing = [name: string, ms: number, theirMs: number, ratio: number];
 
 interface Race {
   readonly session: Session;
@@ -46,7 +48,10 @@ export default new Command()
             const [ours, parquet] = [bytesOfFiles(data) / 1e6, statSync(file).size / 1e6];
             expectAtMost(ours / parquet, MOST.disk, "the disk, as a multiple of the Parquet file");
             lines.push(["on disk, and the Parquet file, MB", ours, parquet, ours / parquet]);
-            for (const queries of [NINE_QUERIES, OTHER_QUERIES]) lines.push(...(await ask(race, queries)));
+            for (const queries of [NINE_QUERIES, OTHER_QUERIES])
+              lines.push(...withMean(await ask(race, queries, MOST.query)));
+            await Promise.all([session.sql(FIELDS_SQL), peer.run(FIELDS_SQL)]);
+            lines.push(...(await ask(race, EVERYDAY_QUERIES, MOST.everyday)));
             lines.push(await exportAll(race, folder));
           }),
         );
@@ -72,17 +77,21 @@ async function load(race: Race, file: string, format: string): Promise<Line> {
   return [`load ${format}`, ms, theirMs, ms / theirMs, inPercent(coordinatorShare), peakBytes / 1e6];
 }
 
-async function ask(race: Race, queries: Record<string, string>): Promise<Line[]> {
+async function ask(race: Race, queries: Record<string, string>, most: number): Promise<Timing[]> {
   const { session, peer } = race;
   await session.sql("SET indexes.auto = false; ALTER ARRAY D SET LAYOUT POSITION");
-  const lines: [string, number, number, number][] = [];
+  const lines: Timing[] = [];
   for (const [name, sql] of Object.entries(queries)) {
     await compare(race, name, sql);
     const ms = median(await timedEach(upTo(REPEATS), () => session.sql(sql)));
     const theirMs = median(await timedEach(upTo(REPEATS), () => peer.rowsOf(sql)));
-    expectAtMost(ms / theirMs, MOST.query, `${name}, as a multiple of DuckDB's time`);
+    expectAtMost(ms / theirMs, most, `${name}, as a multiple of DuckDB's time`);
     lines.push([name, ms, theirMs, ms / theirMs]);
   }
+  return lines;
+}
+
+function withMean(lines: readonly Timing[]): Line[] {
   const mean = geometricMean(lines.map(([, , , ratio]) => ratio));
   expectAtMost(mean, MOST.meanQuery, "the queries' geometric mean, as a multiple of DuckDB's");
   return [...lines, [`geometric mean of these ${lines.length}`, "", "", mean]];

@@ -50,3 +50,16 @@ export const OTHER_QUERIES = {
   "the first by a string": "SELECT object, mjd FROM D ORDER BY object DESC, mjd LIMIT 20",
   "distinct values by group": "SELECT band, COUNT(DISTINCT field) FROM D GROUP BY band ORDER BY band",
 };
+
+/** A small table for the queries below: 900 fields in 30 regions. */
+export const FIELDS_SQL = `CREATE TABLE fields AS
+  SELECT n AS field, 'region ' || (n % 30) AS region, n % 7 AS quality FROM GENERATE_SERIES(0, 899) s(n)`;
+
+export const EVERYDAY_QUERIES = {
+  "the latest detection of each object": `SELECT band, COUNT(*), AVG(mag) FROM (
+      SELECT band, mag, ROW_NUMBER() OVER (PARTITION BY object ORDER BY mjd DESC) AS place FROM D
+    ) ranked WHERE place = 1 GROUP BY band ORDER BY band`,
+  "IN a subquery": "SELECT COUNT(*), AVG(mag) FROM D WHERE object IN (SELECT object FROM D WHERE mag < 14.05)",
+  "a join to a small table": `SELECT region, COUNT(*), AVG(mag) FROM D JOIN fields USING (field)
+    WHERE quality > 0 GROUP BY region ORDER BY region`,
+};

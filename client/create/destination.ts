@@ -116,7 +116,7 @@ export class Destination {
       const identity = key.length > 0 ? `the key ${key.join(", ")}` : "no key";
       fail(
         "conflict",
-        `${array} exists already, with the dimensions ${dims.join(", ")} and ${identity}; drop it, or choose another name`,
+        `${array} exists already, with ${dims.length > 0 ? `the dimensions ${dims.join(", ")}` : "no dimensions"} and ${identity}; drop it, or choose another name`,
       );
     }
     options.onNotice?.(`${array} exists already, so it is used as it is`);

@@ -2,7 +2,7 @@ import { unitToConvert } from "../../formats/common/position-units.ts";
 import { fail } from "../../shared/base/errors.ts";
 import { axisNamed, positionsAmong } from "../../shared/data/geometry/position-names.ts";
 import { foldName, indexOfName } from "../../shared/data/schema.ts";
-import { type DataType, isInteger, isNumeric } from "../../shared/data/types.ts";
+import { type DataType, type Field, isInteger, isNumeric } from "../../shared/data/types.ts";
 import { listed } from "../../shared/data/values/display.ts";
 import type { AssignmentOutline } from "../../shared/wire/protocol/batches.ts";
 import { quoteName } from "../session.ts";
@@ -12,11 +12,12 @@ import type { Evidence } from "./evidence.ts";
 import type { Survey } from "./survey.ts";
 
 /** Words that a statement, or a later query, could take for its own. */
-const KEYWORDS = /^(?:select|from|where|and|or|not|as|on|when|then|else|distinct|if|view|null|true|false|case)$/i;
+const KEYWORDS =
+  /^(?:select|from|where|and|or|not|as|on|when|then|else|distinct|if|view|null|true|false|case|primary|constraint)$/i;
 const NAMES_LISTED = 40;
 
 /**
- * The `CREATE ARRAY` statement for what a survey has found: as it is `shown`, and as it is `run`, which marks the
+ * The `CREATE ARRAY` or `CREATE TABLE` statement for what a survey has found: as it is `shown`, and as it is `run`, which marks the
  * guessed types.
  */
 export function statementFor(
@@ -65,12 +66,13 @@ export function statementFor(
     const { name, strayWord } = column;
     if (strayWord && !castOf(name))
       onNotice?.(`${name} is a string column because of ${strayWord}; if that stands for no value, give it to --null`);
-    return `${shown(name)}:${castOf(name) ?? asPosition(column, column.attributeType(), false)}`;
+    return { name: shown(name), type: castOf(name) ?? asPosition(column, column.attributeType(), false) };
   });
   const empty = others.filter(({ name, isEmpty }) => isEmpty && !castOf(name)).map(({ name }) => name);
   if (empty.length > 0) onNotice?.(`taken as strings, as they have no values: ${listed(empty, NAMES_LISTED)}`);
-  const identity = key.length > 0 ? `KEY (${keyNames.join(", ")})` : "DUPLICATES";
-  const statement = `CREATE ARRAY ${shown(array)} <${attributes.join(", ")}> [${axes.join("; ")}] ${identity}`;
+  if (axes.length === 0)
+    onNotice?.(`${array} is a table, as no two columns are named like a position; for an array, name them with --dims`);
+  const statement = definitionOf(shown(array), attributes, axes, keyNames);
   const guessed = names.filter((name) => !castOf(name)).map(shown);
   return {
     shown: `${statement};`,
@@ -78,6 +80,22 @@ export function statementFor(
   };
 }
 
+function definitionOf(
+  array: string,
+  attributes: readonly Field[],
+  axes: readonly string[],
+  key: readonly string[],
+): string {
+  const identity = key.length > 0 ? `KEY (${key.join(", ")})` : undefined;
+  if (axes.length > 0) {
+    const columns = attributes.map(({ name, type }) => `${name}:${type}`);
+    return `CREATE ARRAY ${array} <${columns.join(", ")}> [${axes.join("; ")}] ${identity ?? "DUPLICATES"}`;
+  }
+  const columns = attributes.map(({ name, type }) => `${name} ${type === "float" ? "real" : type}`);
+  return `CREATE TABLE ${array} (${[...columns, ...(identity ? [`PRIMARY ${identity}`] : [])].join(", ")})`;
+}
+
+/** None, if the file has no position. */
 function positionIn(columns: readonly Evidence[], obstacle: string | undefined): readonly string[] {
   const firstIn = (some: readonly Evidence[]) => positionsAmong(some.map(({ name }) => name)).at(0)?.names;
   const found = firstIn(columns.filter((column) => column.dimensionType()));
@@ -85,15 +103,14 @@ function positionIn(columns: readonly Evidence[], obstacle: string | undefined):
   const pair = firstIn(columns);
   const unfit = columns.find((column) => pair?.includes(column.name) && !column.dimensionType());
   if (unfit) fail("bad_input", `${pair?.join(" and ")} are named like a position, but ${noDimension(unfit)}`);
+  if (!obstacle) return [];
   const names = listed(
     columns.map(({ name }) => name),
     NAMES_LISTED,
   );
   return fail(
     "bad_input",
-    obstacle
-      ? `${obstacle}. To load only its other columns, name the dimensions with --dims; they are ${names}`
-      : `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b, with a longitude before its latitude; the columns are ${names}`,
+    `${obstacle}. To load only its other columns, name the dimensions with --dims; they are ${names}`,
   );
 }
 

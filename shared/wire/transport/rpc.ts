@@ -139,7 +139,9 @@ export class Rpc<Served, Called> {
       if (call !== undefined) this.send(from, { kind: "reply", job, call, body });
     } catch (thrown) {
       const { code, message, shortage } = asArrayViewError(thrown);
-      if (code === "internal" || call === undefined) this.log.error({ err: thrown, method, job }, "a request failed");
+      // A message may well arrive after its job was cancelled.
+      if (code === "internal" || (call === undefined && code !== "unavailable"))
+        this.log.error({ err: thrown, method, job }, "a request failed");
       if (call !== undefined) this.send(from, { kind: "error", job, call, code, message, shortage });
     } finally {
       this.answering--;

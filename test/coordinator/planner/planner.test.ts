@@ -371,7 +371,9 @@ describe("on batches that all land in one chunk", () => {
     await cluster.sql(`CREATE OR REPLACE ARRAY VIEW V AS SELECT MIN(b.x) AS least
       FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE L2(3) GROUP BY a.x, a.y`);
     const { report } = (await cluster.sql("DELETE FROM A WHERE x < 1 AND y < 1")).batch;
-    expect((await cluster.rows("EXPLAIN MAINTENANCE")).join()).toMatch(/round 2 of 2, for groups that lost an extreme/);
+    expect((await cluster.rows("EXPLAIN MAINTENANCE")).join()).toMatch(
+      /round 2 of 2, for groups that had to be computed again/,
+    );
     // Probing with all 12,000 rows would be expected to take over 40 ms.
     expect(report.predictedLoadMs).toBeLessThan(10);
   });

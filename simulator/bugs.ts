@@ -104,7 +104,7 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   "a cluster never splits": ["coordinator/views/maintenance/clusters/reclustering.js", /await search\.run\(\)/, ""],
   "a cluster keeps a least value that has left": [
     "coordinator/views/maintenance/clusters/outcome.js",
-    /this\.bereftComponents\(lost\)/,
+    /this\.componentsThatLostLeast\(lost\)/,
     "new Set()",
   ],
   "a row that is short of neighbours looks no further": [

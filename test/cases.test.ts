@@ -88,7 +88,7 @@ async function checkQuery(cluster, body, outcome) {
   const divider = body.indexOf("----");
   const sql = body.slice(0, divider).join("\n");
   const { columns, rows, stats } = await cluster.sql(sql);
-  const ordered = (lines) => (/ORDER BY/i.test(sql) ? lines : lines.toSorted());
+  const ordered = (lines) => (/ORDER BY[^)]*$/i.test(sql) ? lines : lines.toSorted());
   expect(columns.map(({ name }) => name).join(" | "), sql).toBe(body[divider + 1]);
   const expected = ordered(body.slice(divider + 2));
   const given = ordered(rows.map((row) => row.map((cell) => cell ?? "NULL").join(" | ")));

@@ -71,7 +71,7 @@ export const LACKING_FUNCTIONS = adviceByName({
   TIMEZONE: IN_UTC,
   OVERLAY: "join the parts with SUBSTR and ||",
   NEXTVAL: NO_IDS,
-  "GENERATE_SERIES, RANGE": "write FROM GENERATE_SERIES(first, last, step)",
+  "GENERATE_SERIES, RANGE": "a series stands after FROM, as GENERATE_SERIES(first, last, step)",
   CLUSTER_SIZE: "GROUP BY the CLUSTER_MIN of a subquery or a view, and COUNT(*)",
   "READ_CSV, READ_CSV_AUTO, READ_PARQUET": "use arrayview load --create",
 });

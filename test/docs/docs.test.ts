@@ -76,6 +76,7 @@ const LIMIT_ROWS = {
   planDepth: "Depth of a query or an expression",
   planSources: "Arrays that a query reads",
   joins: "Joins in one `FROM`",
+  repeatedRows: "Rows that a series",
   nearest: "The k of `NEAREST`",
   shapeOffsets: "Offsets in a shape",
   likeSteps: "Steps that `LIKE` takes back in one value",

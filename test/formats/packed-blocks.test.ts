@@ -12,9 +12,9 @@ import { asSent, only } from "../support/files.ts";
 
 const FIELDS = DATA_TYPES.map((type) => ({ name: type, type }));
 const ROWS = [
-  [1, -(2 ** 31), 2n ** 63n - 1n, 4.5, 0.1, "é🌍", 7],
+  [1, -(2 ** 31), 2n ** 63n - 1n, 4.5, 0.1, "é🌍", 7, 86_400_000_000],
   DATA_TYPES.map(() => null),
-  [0, 2 ** 31 - 1, -(2n ** 63n), Number.NaN, -0, "", 2n ** 53n + 1n],
+  [0, 2 ** 31 - 1, -(2n ** 63n), Number.NaN, -0, "", 2n ** 53n + 1n, 0],
 ];
 const BLOCK = { fields: FIELDS, file: "a.csv", table: tableOfRows(DATA_TYPES, ROWS) };
 
@@ -43,6 +43,7 @@ test.each([
   ["bool", numbers([2])],
   ["int32", numbers([2 ** 31])],
   ["int32", numbers([0.5])],
+  ["date", numbers([7])],
   ["int64", numbers([2 ** 60, 1])],
   ["int64", numbers([2 ** 63, 1], [0, 0])],
   ["int64", numbers([2 ** 60, 1], [0, 1])],

@@ -221,9 +221,9 @@ export class Generator {
 
   /** A subquery in an expression of `scope`. `items` makes its select list. */
   #subquery({ own, depth }, items) {
-    const { dice, forViews } = this;
+    const { dice } = this;
     const tie = (inner) => this.#maybe(0.6, () => this.#equality(dice.pick(own), dice.pick(inner.own)));
-    const { scope, from } = this.#from(depth - 1, !forViews && dice.chance(0.4) ? own : [], tie);
+    const { scope, from } = this.#from(depth - 1, dice.chance(0.4) ? own : [], tie);
     return `(SELECT ${items(scope)} ${from})`;
   }
 

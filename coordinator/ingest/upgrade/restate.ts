@@ -3,6 +3,7 @@
  *
  * A view is stored as its SQL, and some SQL now has another meaning, or is refused. So each view is restated:
  *
+ *   - A `DATE` literal becomes the `TIMESTAMP` that it was.
  *   - A join whose axes are in doubt gets an `OVER` of those that it had.
  *   - A view whose answer may have changed, and each view on it, is marked to be built again.
  *   - A view that might have a row which cannot be read is marked to be checked.
@@ -58,7 +59,7 @@ export function restatedViews(catalog: Catalog, nextId: () => number): CompiledV
   const mustKeepColumns = new Set<number>();
   const restated = new Map<number, CompiledView>();
   for (const views = [...catalog.views.values()]; restated.size < views.length; ) {
-    const view = views[restated.size];
+    const view = withoutDates(views[restated.size]);
     try {
       const sql = mustKeepColumns.has(view.id) ? asItWasRead(view.sql) : view.sql;
       restated.set(view.id, restate(view, sql, catalog, nextId, restated));
@@ -128,9 +129,7 @@ function mayHaveChanged(term: Term, expression: Expression): boolean {
  * It removes `DISTINCT` beside `GROUP BY`, so the grouping columns stay, and spells out integers such as '1.23457E+11'.
  */
 function asItWasRead(sql: string): string {
-  const tokens = new Tokens(new SqlText(sql));
-  const all: Token[] = [];
-  while (tokens.peek().kind !== "end") all.push(tokens.next());
+  const all = tokensOf(sql);
   const distincts = selectsIn(sql)
     .filter(({ distinct, groupBy }) => distinct && groupBy)
     .map(({ start }) => all.findIndex((token) => token.start > start))
@@ -139,4 +138,18 @@ function asItWasRead(sql: string): string {
     .filter(({ kind, text }) => kind === "string" && /^-?[\d.]{5,}e\+?\d+$/i.test(text))
     .map(({ start, end, text }) => ({ start, end, text: `'${ALL_DIGITS.format(text as `${number}`)}'` }));
   return edited(sql, [...distincts, ...numbers]);
+}
+
+function withoutDates(view: ViewDefinition): ViewDefinition {
+  const dates = tokensOf(view.sql)
+    .filter(({ kind, text }, i, all) => kind === "word" && /^date$/i.test(text) && all[i + 1]?.kind === "string")
+    .map(({ start, end }) => ({ start, end, text: "TIMESTAMP" }));
+  return { ...view, sql: edited(view.sql, dates) };
+}
+
+function tokensOf(sql: string): Token[] {
+  const tokens = new Tokens(new SqlText(sql));
+  const all: Token[] = [];
+  while (tokens.peek().kind !== "end") all.push(tokens.next());
+  return all;
 }

@@ -231,7 +231,7 @@ export class TermBinder {
     const meaning = meaningOf(term, (why) => this.refuse(term, why)) ?? this.asComparisonOfRows(term);
     if (meaning) return this.bind(meaning);
     const advice = LACKING_FUNCTIONS.get(name);
-    if (advice) this.refuse(term, `there is no function ${name} in an expression; ${advice}`);
+    if (advice) this.refuse(term, `there is no function ${name}; ${advice}`);
     const isAggregate = AGGREGATES.has(name) || name === STRING_AGG;
     if (over && (isAggregate || WINDOW_FUNCTIONS.has(name)))
       return (

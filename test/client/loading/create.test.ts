@@ -171,11 +171,12 @@ describe("--create", () => {
     expect(await rows("SELECT COUNT(*) FROM both")).toEqual([[300_000]]);
   });
 
-  test("takes the types of objects from their values, and says what to pass if no position shows", async () => {
+  test("takes the types of objects from their values, and makes a table if no position shows", async () => {
     const data = [{ id: 1, big: 2n ** 60n, ok: true, t: new Date(0), v: 0.5 }];
-    await expect(db.load("objects", data, { create: true })).rejects.toThrow(
-      "as in --dims a,b, with a longitude before its latitude; the columns are id, big",
-    );
+    expect((await db.load("plain", data, { create: true })).notices).toEqual([
+      expect.stringContaining("plain is a table, as no two columns are named like a position"),
+      "CREATE TABLE plain (id int64, big int64, ok bool, t timestamp, v double);",
+    ]);
     const { notices } = await db.load("objects", data, { create: true, dims: ["t"] });
     expect(notices).toEqual([
       "CREATE ARRAY objects <id:int64, big:int64, ok:bool, v:double> [t:timestamp=*,*] DUPLICATES;",

@@ -67,13 +67,17 @@ test("an excerpt of a stored chunk serves a batch that also deletes from it", as
 
 test.each([
   ["are kept", 2 ** 30, false],
-  ["are fetched again once the cache has dropped them", 200_000, true],
+  ["are fetched again once the cache has dropped them", 600_000, true],
 ])("replicas of a hot chunk %s", async (_, cacheBytes, isFetchedTwice) => {
   const { cluster, send, sent } = await fourChunks({ cacheBytes });
   await cluster.sql(
     `CREATE ARRAY VIEW V AS ${selectOf("COUNT(*)", "L2(30)")}; SET maintenance.strategy = 'differential'`,
   );
-  for (let batch = 0; batch < 4; batch++) await send(1000, 60);
+  for (let batch = 0; batch < 4; batch++) {
+    await send(1000, 60);
+    // This crowds all else out of a small cache.
+    await cluster.sql(`CREATE TABLE other${batch} AS SELECT n, SQRT(n) AS root FROM GENERATE_SERIES(1, 150000) s(n)`);
+  }
   const fetched = sent("fetchRuns").flatMap(({ from, body }) => body.map((run) => `${from} ${run}`));
   expect(fetched.length).toBeGreaterThan(0);
   expect(new Set(fetched).size < fetched.length).toBe(isFetchedTwice);

@@ -303,3 +303,23 @@ test("the command line moves a cluster to another size, where a stream carries o
     stdout: expect.stringContaining("ok, 60 rows"),
   });
 });
+
+test("tables, dates and plain views come back, and take further batches", async () => {
+  const [source, target] = [await served(2), await served(3)];
+  await source.sql(`SET chunk.max_rows = 4; CREATE TABLE sites (code TEXT PRIMARY KEY, opened DATE);
+    INSERT INTO sites SELECT 's' || n, DATE '2024-02-20' + n FROM GENERATE_SERIES(1, 20) s(n);
+    CREATE TABLE visits AS SELECT code, 1 AS n FROM sites UNION ALL VALUES ('s1', 1), (NULL, NULL);
+    CREATE VIEW late (site, day) AS SELECT * FROM sites WHERE opened > '2024-03-01';
+    ALTER TABLE sites ADD COLUMN height REAL;
+    CREATE MATERIALIZED VIEW totals AS SELECT site, SUM(n) AS n FROM late JOIN visits ON code = site GROUP BY site`);
+  const folder = scratch(onTestFinished);
+  expect(await saveBackup(source.session, folder)).toMatchObject({ arrays: 2, views: 2, rows: 42 });
+  await restoreBackup(target.session, folder);
+  const more = "UPDATE sites SET opened = opened + 5; DELETE FROM visits WHERE code IN ('s1', 's20')";
+  for (const cluster of [source, target]) await cluster.sql(more);
+  await target.restart();
+  const expected = await contentsOf(source);
+  expect([expected.late.columns.length, expected.totals.rows.length]).toEqual([2, 14]);
+  expect(await contentsOf(target)).toEqual(expected);
+  expect([await target.differences(), target.errors]).toEqual([0, []]);
+});

@@ -3,6 +3,7 @@ import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { dump } from "../../../coordinator/ingest/backup/dump.ts";
 import { restore } from "../../../coordinator/ingest/backup/restore.ts";
+import { restatedViews } from "../../../coordinator/ingest/upgrade/restate.ts";
 import { readBackup } from "../../../formats/backup/records.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { MemoryDisk } from "../../support/memory-disk.ts";
@@ -189,4 +190,13 @@ test("a view that cannot be built again says so, holds up nothing else, and can 
   await cluster.restart();
   expect(await cluster.rows("SELECT n FROM sizes")).toEqual([[2]]);
   expect(await cluster.differences()).toBe(0);
+});
+
+test("a DATE literal in a view of format 4 stays a timestamp", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql(`CREATE ARRAY A <date:string> [i];
+    CREATE ARRAY VIEW V AS SELECT i, date, date '2024-03-01 12:00' AS noon FROM A`);
+  const [{ definition, plan }] = restatedViews(cluster.coordinator.catalog, () => 1e9);
+  expect(definition.sql).toBe("SELECT i, date, TIMESTAMP '2024-03-01 12:00' AS noon FROM A");
+  expect([plan.fields.at(-1).type, definition.upgrade]).toEqual(["timestamp", undefined]);
 });

@@ -77,3 +77,25 @@ test("a batch that would make far too many pairs is refused before any is made",
   expect(methods.has("join")).toBe(false);
   expect(await cluster.batch("A", pile(0))).toMatchObject({ rows: 3000 });
 });
+
+test("windows and set operations may be larger than a node's memory", async () => {
+  const { cluster, rows } = await cramped(SEEDS[0], 6000);
+  const before = new Map();
+  const expected = rows.map(([x, s]) => [x, before.get(s) ?? null, before.set(s, x) && s]);
+  expect(await cluster.rows("SELECT x, LAG(x) OVER (PARTITION BY s ORDER BY x), s FROM A ORDER BY x")).toEqual(
+    expected,
+  );
+  const repeats = "SELECT s FROM A EXCEPT ALL SELECT DISTINCT s FROM A";
+  expect((await cluster.rows(repeats)).flat().sort()).toEqual(
+    expected.flatMap(([, x, s]) => (x === null ? [] : s)).sort(),
+  );
+});
+
+test("a window's partition that no node can hold is refused", async () => {
+  const cluster = await TestCluster.start({ nodes: 1, cacheBytes: 2 ** 24 });
+  const sql = "SELECT RANK() OVER (ORDER BY REPEAT(n::text, 5000)) FROM GENERATE_SERIES(1, 5000) s(n)";
+  await expect(cluster.sql(sql)).rejects.toMatchObject({
+    code: "limit",
+    message: expect.stringContaining("PARTITION BY"),
+  });
+});

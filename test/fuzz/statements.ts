@@ -66,7 +66,10 @@ const parse = (sql) => outcomeOf(sql, () => atOnce(parseStatements(new SqlText(s
 
 test.each(seeds(4))("the parser accepts or refuses 1,000 mutated statements (seed %i)", async (seed) => {
   const dice = new Dice(seed);
-  for (let i = 0; i < 1000; i++) await parse(mutant(dice.pick(STATEMENTS), STATEMENTS, dice));
+  for (let i = 0; i < 1000; i++) {
+    const sql = mutant(dice.pick(STATEMENTS), STATEMENTS, dice);
+    expect([undefined, "bad_sql", "limit"], sql).toContain((await parse(sql)).error?.code);
+  }
 });
 
 test.each(seeds(12))("a cluster runs or refuses 150 mutated statements that parse (seed %i)", async (seed) => {

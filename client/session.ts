@@ -3,6 +3,7 @@ import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
 import type { Contact } from "../launcher/contact.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
 import { hasCode } from "../shared/base/errors.ts";
+import { quoteName } from "../shared/data/column-names.ts";
 import { ARROW_TYPE, type SourceBlock } from "../shared/data/source.ts";
 import { DATA_TYPES, type Field } from "../shared/data/types.ts";
 import type { JsonValue } from "../shared/data/values/display.ts";
@@ -47,10 +48,6 @@ export interface LoadOptions {
   readonly key?: readonly string[];
   /** Cancels the batch. If it is too late for that, the batch's result comes as usual. */
   readonly signal?: AbortSignal;
-}
-
-export function quoteName(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
 }
 
 /**

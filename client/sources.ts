@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import type { ReadOptions } from "../formats/common/format.ts";
+import { type SkippedColumns, unstorable } from "../formats/guess/skipped-columns.ts";
 import { sumOf } from "../shared/base/collections.ts";
 import { fail } from "../shared/base/errors.ts";
 import { until } from "../shared/base/runtime/deadline.ts";
@@ -11,7 +12,6 @@ import { type FileOptions, readFile, STDIN } from "./files.ts";
 import type { FoundFile } from "./folder-tree.ts";
 import type { KeptBlock, KeptBlocks } from "./kept-blocks.ts";
 import type { LoadOptions } from "./session.ts";
-import { type SkippedColumns, unstorable } from "./skipped-columns.ts";
 
 /** The options of a load, with callbacks that report how it goes. */
 export interface FileLoadOptions extends LoadOptions {

@@ -97,6 +97,34 @@ paths:
         "200": { $ref: "#/components/responses/Batch" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/arrays/{name}/definition:
+    post:
+      operationId: definition
+      summary: The statement that would create an array, or a table, for some rows
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/mode"
+        - { name: dims, in: query, description: The dimensions., schema: { type: array, items: { type: string } } }
+        - { name: key, in: query, description: The key's columns., schema: { type: array, items: { type: string } } }
+      requestBody:
+        required: true
+        content:
+          text/csv: {}
+          text/tab-separated-values: {}
+          application/x-ndjson: {}
+          application/vnd.apache.arrow.stream: {}
+      responses:
+        "200":
+          description: It has not been run.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  sql: { type: string }
+                  notices: { type: array, items: { type: string } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/arrays/{name}/batches/{id}:
     get:
       operationId: earlierBatch
@@ -237,6 +265,7 @@ paths:
             arrayview-version: { description: The version that the changes follow., schema: { type: integer } }
           content:
             application/x-ndjson: { schema: { $ref: "#/components/schemas/Change" } }
+            application/vnd.apache.arrow.stream: { schema: { description: A stream for each version. } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/verify:

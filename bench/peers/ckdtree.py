@@ -3,6 +3,7 @@
 Usage: ckdtree.py FOLDER TASK. Reads FOLDER/rows and writes FOLDER/answer, both as columns of doubles end to end.
 Prints its timings as JSON.
 """
+
 import json
 import sys
 import time
@@ -48,7 +49,9 @@ class View:
 
     def pairs_by_probing(self, new, old):
         """Uses both workers, but makes a Python object of each match. Probes in tree order, for the cache."""
-        lists = old.query_ball_point(new.data[new.indices], self.radius, self.norm, workers=WORKERS, return_sorted=False)
+        lists = old.query_ball_point(
+            new.data[new.indices], self.radius, self.norm, workers=WORKERS, return_sorted=False
+        )
         lengths = np.fromiter(map(len, lists), np.intp, len(lists))
         return np.repeat(new.indices, lengths), np.fromiter(chain.from_iterable(lists), np.intp, lengths.sum())
 

@@ -2,6 +2,7 @@
 
 Usage: neighbours.py FOLDER TASK, as for ckdtree.py. TASK names a function below, and has its other arguments.
 """
+
 import json
 import sys
 import time

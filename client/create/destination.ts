@@ -1,13 +1,16 @@
+import { SkippedColumns } from "../../formats/guess/skipped-columns.ts";
+import { statementFor } from "../../formats/guess/statement.ts";
+import { Survey } from "../../formats/guess/survey.ts";
 import { fail, hasCode, messageOf } from "../../shared/base/errors.ts";
+import { quoteName } from "../../shared/data/column-names.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import type { Field } from "../../shared/data/types.ts";
 import { type AssignmentOutline, expectedNames } from "../../shared/wire/protocol/batches.ts";
-import { quoteName, type Session } from "../session.ts";
-import { SkippedColumns } from "../skipped-columns.ts";
+import { computedColumns } from "../computed-columns.ts";
+import { gathered } from "../numeric-blocks.ts";
+import type { Session } from "../session.ts";
 import type { FileLoadOptions, Sample } from "../sources.ts";
 import { outlinesOf } from "./outlines.ts";
-import { statementFor } from "./statement.ts";
-import { Survey } from "./survey.ts";
 
 /** The array that a load fills: found, or with `create` made, and then dropped again if the load leaves it empty. */
 export class Destination {
@@ -61,10 +64,12 @@ export class Destination {
     if (this.known) return;
     const { session, array, assignments, options } = this;
     const given = [...(options.dims ?? []), ...(options.key ?? [])].map((name) => ({ name }));
-    const survey = new Survey(session, assignments, options);
+    const survey = new Survey(options, assignments, (block, spelling) =>
+      computedColumns(session, block, assignments, options, spelling),
+    );
     const expected = expectedNames(given, assignments);
     const outlines = needsRows ? undefined : await outlinesOf(samples, expected, assignments, options.dims);
-    for (const sample of outlines ?? samples) await survey.read(sample, expected);
+    for (const sample of outlines ?? samples) await survey.read(gathered(sample.sample(expected)));
     if (needsRows && survey.rows === 0) return;
     const statement = statementFor(array, survey, assignments, options);
     this.skipped.add([...survey.skipped.values()]);

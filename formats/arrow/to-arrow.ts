@@ -46,9 +46,9 @@ export class ArrowWriter {
   }
 }
 
-export function arrowSchemaOf(fields: readonly Field[]): arrow.Schema {
+export function arrowSchemaOf(fields: readonly Field[], metadata?: Map<string, string>): arrow.Schema {
   const types = fields.map(({ type }) => type);
-  return toRecordBatch(fields, tableOfRows(types, [])).schema;
+  return toRecordBatch(fields, tableOfRows(types, []), metadata).schema;
 }
 
 export function toRecordBatch(

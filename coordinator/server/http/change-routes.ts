@@ -1,9 +1,13 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
+import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "../../../formats/arrow/to-arrow.ts";
 import { errorLine, jsonObjects } from "../../../formats/result-writers.ts";
 import { entryOf } from "../../../shared/base/collections.ts";
+import { briefly } from "../../../shared/base/workspace.ts";
+import { withUniqueNames } from "../../../shared/data/column-names.ts";
+import { numberColumn } from "../../../shared/data/columns/column.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
-import { NDJSON_TYPE } from "../../../shared/data/source.ts";
+import { ARROW_TYPE, NDJSON_TYPE } from "../../../shared/data/source.ts";
 import { Watch, watchesOf } from "../../query/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { checked } from "./checked.ts";
@@ -36,7 +40,9 @@ export function changeRoutes(app: FastifyInstance, { database }: Coordinator): v
       if (request.raw.socket.destroyed) watch.close();
       request.raw.socket.setKeepAlive(true, KEEP_ALIVE_MS);
       reply.header("arrayview-version", watch.since);
-      await sendStream(reply, { type: NDJSON_TYPE, parts: linesOf(watch), failureOf: errorLine });
+      const asLines = { type: NDJSON_TYPE, parts: linesOf(watch), failureOf: errorLine };
+      const asArrow = { type: ARROW_TYPE, parts: arrowStreamsOf(watch) };
+      await sendStream(reply, request.headers.accept?.includes(ARROW_TYPE) ? asArrow : asLines);
       watch.close();
     },
   );
@@ -59,5 +65,23 @@ async function* linesOf(watch: Watch): AsyncGenerator<string> {
           .map((row) => `${start}${row}}\n`)
           .join(""),
       );
+  }
+}
+
+/** A stream for each version, as a column's type may widen between two. Its end is the commit mark. */
+async function* arrowStreamsOf(watch: Watch): AsyncGenerator<Uint8Array> {
+  let writer: ArrowWriter | undefined;
+  for await (const event of watch.events()) {
+    const fields = withUniqueNames([{ name: "diff", type: "int32" }, ...watch.fields]);
+    const own = (writer ??= new ArrowWriter(arrowSchemaOf(fields, new Map([["version", String(event.version)]]))));
+    if ("commit" in event) {
+      yield own.finish();
+      writer = undefined;
+      continue;
+    }
+    for (const { columns, length } of piecesOf(event.table)) {
+      const diffs = numberColumn(new Float64Array(length).fill(event.diff));
+      yield briefly(() => own.write([toRecordBatch(fields, { columns: [diffs, ...columns], length })]).take());
+    }
   }
 }

@@ -9,6 +9,7 @@ import { chargedBytesOf, shareFor } from "./body-memory.ts";
 import { changeRoutes } from "./change-routes.ts";
 import { checked } from "./checked.ts";
 import { clientOf } from "./client-name.ts";
+import { definitionRoute } from "./definition-route.ts";
 import { doctorRoutes } from "./doctor-routes.ts";
 import { sendAnswer } from "./results.ts";
 import { parseParametersExactly, SQL_BODY } from "./sql-body.ts";
@@ -57,6 +58,7 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
     streaming.removeAllContentTypeParsers();
     streaming.addContentTypeParser("*", (_request, _body, done) => done(null));
     batchRoutes(streaming, coordinator);
+    definitionRoute(streaming, coordinator);
     backupRoutes(streaming, coordinator);
   });
 }

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { ASSIGNMENTS_QUERY, BATCH_QUERY, CHECKSUM_QUERY } from "../../../coordinator/server/http/batch-routes.ts";
 import { CHANGES_QUERY } from "../../../coordinator/server/http/change-routes.ts";
+import { DEFINITION_QUERY } from "../../../coordinator/server/http/definition-route.ts";
 import { addRoutes } from "../../../coordinator/server/http/routes.ts";
 import { SHEET_NAMES } from "../../../shared/wire/protocol/doctor.ts";
 import { TestCluster } from "../../support/cluster.ts";
@@ -48,6 +49,7 @@ test("it describes every route under /v1, and no other", async () => {
 test.each([
   ["POST /v1/arrays/{name}/batches", BATCH_QUERY],
   ["POST /v1/arrays/{name}/sources/{source}/checksum", CHECKSUM_QUERY],
+  ["POST /v1/arrays/{name}/definition", DEFINITION_QUERY],
   ["POST /v1/assignments", ASSIGNMENTS_QUERY],
   ["GET /v1/views/{name}/changes", CHANGES_QUERY],
 ])("%s takes the query parameters that it lists", (name, query) => {

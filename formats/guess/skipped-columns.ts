@@ -1,7 +1,7 @@
-import { groupBy } from "../shared/base/collections.ts";
-import { foldName } from "../shared/data/schema.ts";
-import type { Unreadable } from "../shared/data/source.ts";
-import { listed } from "../shared/data/values/display.ts";
+import { groupBy } from "../../shared/base/collections.ts";
+import { foldName } from "../../shared/data/schema.ts";
+import type { Unreadable } from "../../shared/data/source.ts";
+import { listed } from "../../shared/data/values/display.ts";
 
 export interface SkippedColumn {
   readonly name: string;

@@ -6,13 +6,22 @@ import { withNulls } from "../../shared/data/null-texts.ts";
 import { foldName, indexOfName } from "../../shared/data/schema.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
 import type { Spelling } from "../../shared/data/values/spelling.ts";
+import type { BatchMode } from "../../shared/wire/protocol/api.ts";
 import { type AssignmentOutline, learnFromBlock, OP_COLUMN } from "../../shared/wire/protocol/batches.ts";
-import { computedColumns } from "../computed-columns.ts";
-import { gathered } from "../numeric-blocks.ts";
-import type { Session } from "../session.ts";
-import { type SkippedColumn, unstorable } from "../skipped-columns.ts";
-import type { FileLoadOptions, Sample } from "../sources.ts";
 import { Evidence } from "./evidence.ts";
+import { type SkippedColumn, unstorable } from "./skipped-columns.ts";
+
+/** Those options of a load that bear on the array which it creates. */
+export interface GuessOptions extends Spelling {
+  readonly dims?: readonly string[];
+  readonly key?: readonly string[];
+  readonly mode?: BatchMode;
+  readonly null?: readonly string[];
+  readonly onNotice?: (notice: string) => void;
+}
+
+/** Gives the columns that the assignments compute for a block's rows, in consecutive blocks. */
+type Compute = (block: SourceBlock, spelling: Spelling) => AsyncIterable<SourceBlock> | SourceBlock[];
 
 /** Reads samples, and gathers what each column of a new array would have to hold. */
 export class Survey {
@@ -26,9 +35,9 @@ export class Survey {
   private readonly numbered = new Map<string, string>();
 
   constructor(
-    private readonly session: Session,
-    private readonly assignments: readonly AssignmentOutline[],
-    private readonly options: FileLoadOptions,
+    private readonly options: GuessOptions,
+    private readonly assignments: readonly AssignmentOutline[] = [],
+    private readonly compute: Compute = () => [],
   ) {}
 
   /** The new array's columns, in the order of the files, with the computed ones last. */
@@ -36,10 +45,11 @@ export class Survey {
     return [...this.found].flatMap(([folded, evidence]) => (this.skipped.has(folded) ? [] : [evidence]));
   }
 
-  async read(source: Sample, expected: readonly string[]): Promise<void> {
+  /** Reads one file's blocks. */
+  async read(blocks: AsyncIterable<SourceBlock>): Promise<void> {
     let spelling: Spelling = this.options;
     let rowsBefore = 0;
-    for await (const given of gathered(source.sample(expected))) {
+    for await (const given of blocks) {
       const block = withNulls(given, this.options.null);
       const { fields, table, file, typing = "none" } = block;
       const lines = table.columns[indexOfName(fields, LINE_COLUMN)];
@@ -56,7 +66,7 @@ export class Survey {
       if (this.assignments.some(({ name }) => !taken.has(name))) {
         spelling = learnFromBlock(spelling, block, [], this.assignments);
         let start = 0;
-        for await (const computed of computedColumns(this.session, block, this.assignments, this.options, spelling)) {
+        for await (const computed of this.compute(block, spelling)) {
           const rows = { ignored: ignored?.subarray(start), placeOf: (row: number) => placeOf(start + row) };
           for (const [i, { name, type }] of computed.fields.entries()) {
             if (taken.has(name) || this.isOp(name)) continue;

@@ -1,15 +1,14 @@
-import { unitToConvert } from "../../formats/common/position-units.ts";
 import { fail } from "../../shared/base/errors.ts";
+import { quoteName } from "../../shared/data/column-names.ts";
 import { axisNamed, positionsAmong } from "../../shared/data/geometry/position-names.ts";
 import { foldName, indexOfName } from "../../shared/data/schema.ts";
 import { type DataType, type Field, isInteger, isNumeric } from "../../shared/data/types.ts";
 import { listed } from "../../shared/data/values/display.ts";
 import type { AssignmentOutline } from "../../shared/wire/protocol/batches.ts";
-import { quoteName } from "../session.ts";
-import { skippedNotice } from "../skipped-columns.ts";
-import type { FileLoadOptions } from "../sources.ts";
+import { unitToConvert } from "../common/position-units.ts";
 import type { Evidence } from "./evidence.ts";
-import type { Survey } from "./survey.ts";
+import { skippedNotice } from "./skipped-columns.ts";
+import type { GuessOptions, Survey } from "./survey.ts";
 
 /** Words that a statement, or a later query, could take for its own. */
 const KEYWORDS =
@@ -24,7 +23,7 @@ export function statementFor(
   array: string,
   { columns, skipped, obstacle }: Survey,
   assignments: readonly AssignmentOutline[],
-  { dims, key = [], onNotice }: FileLoadOptions,
+  { dims, key = [], onNotice }: GuessOptions,
 ): { shown: string; run: string } {
   const names = columns.map(({ name }) => name);
   const named = (option: string, name: string): Evidence => {

@@ -1,0 +1,120 @@
+"""Errors, streams, interruptions and the feed."""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+
+import pyarrow as pa
+import pytest
+from conftest import ROOT, Cluster
+
+import arrayview
+from arrayview import ArrayViewError, loading, result
+
+
+def rows_of(db, sql):
+    return [list(row.values()) for row in db.sql(sql).to_arrow().to_pylist()]
+
+
+def code_of(call):
+    with pytest.raises(ArrayViewError) as caught:
+        call()
+    return caught.value.code
+
+
+def interrupt_after(seconds):
+    threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+
+def test_errors_have_codes(db):
+    twice = pa.table({"x": [1, 2], "y": [1, 2], "id": [7, 7]})
+    assert code_of(lambda: db.sql("SELEC 1")) == "bad_sql"
+    assert code_of(lambda: db.load("nowhere", pa.table({"n": range(3_000_000)}))) == "not_found"
+    assert code_of(lambda: next(db.watch("nowhere"))) == "not_found"
+    assert code_of(lambda: db.load("points", twice, create=True, key=["id"])) == "conflict"
+    assert rows_of(db, "SHOW ARRAYS") == []
+
+
+def test_tokens(tmp_path):
+    subprocess.run(["node", ROOT / "dist/cli/main.js", "secrets", tmp_path / "secrets", "n1"], check=True)
+    cluster = Cluster(tmp_path / "data", "--secrets", tmp_path / "secrets")
+    try:
+        assert code_of(lambda: arrayview.connect(cluster.url)) == "unauthorized"
+        reader = arrayview.connect(cluster.url, (tmp_path / "secrets/read.token").read_text().strip())
+        assert rows_of(reader, "SELECT 1") == [[1]]
+        assert code_of(lambda: reader.sql("CREATE TABLE t (n INT)")) == "unauthorized"
+    finally:
+        cluster.stop()
+    assert code_of(lambda: reader.sql("SELECT 1")) == "unavailable"
+
+
+def test_a_batch_with_an_id_is_applied_once(db):
+    rows = pa.table({"x": [1, None], "y": [1, 2]})
+    first, again = (db.load("points", rows, create=True, id="night", on_error="skip") for _ in range(2))
+    assert (first.rows, first.rejected, first.duplicate, again.duplicate) == (1, 1, False, True)
+
+
+def test_a_large_result_streams_and_never_passes_for_whole(db, monkeypatch):
+    monkeypatch.setattr(result, "EAGER_BYTES", 1000)
+    numbers = "FROM GENERATE_SERIES(1, 300000) s(n)"
+    large = db.sql(f"SELECT n {numbers}")
+    assert "at least" in repr(large)
+    assert sum(map(len, large.batches())) == 300_000
+    failing = db.sql(f"SELECT 1 / (n - 299999) {numbers}")
+    assert code_of(failing.to_arrow) == "bad_input"
+    for spent in [large, failing]:
+        with pytest.raises(ValueError, match="run the query again"):
+            spent.to_arrow()
+
+
+def test_ctrl_c_cancels_a_query(db):
+    endless = "SELECT SUM(n) FROM GENERATE_SERIES(1, 1000000000000) s(n)"
+    interrupt_after(0.5)
+    with pytest.raises(KeyboardInterrupt):
+        db.sql(endless)
+    deadline = time.monotonic() + 20
+    while not db.sql("SELECT error FROM sys.queries WHERE sql = $1", [endless]).to_arrow():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_load_shows_its_progress_and_ctrl_c_cancels_it(db, monkeypatch, capsys):
+    monkeypatch.setattr(loading, "PROGRESS_SECONDS", 0)
+    db.sql("CREATE TABLE t (n INT)")
+    piece = pa.record_batch({"n": range(1000)})
+
+    def interrupted(_):
+        yield from [piece, piece]
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(arrayview.database, "pieces_of", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        db.load("t", pa.Table.from_batches([piece] * 3))
+    assert "t: sent 2,000 of 3,000 rows" in capsys.readouterr().err
+    assert rows_of(db, "SELECT COUNT(*) FROM t") == [[0]]
+
+
+def test_watch_gives_each_version_and_resumes_after_a_restart(db, cluster):
+    db.load("points", pa.table({"x": [1], "y": [1], "v": pa.array([5], pa.int32())}), create=True)
+    db.sql("CREATE MATERIALIZED VIEW top AS SELECT MAX(v) AS diff FROM points")
+    feed = db.watch("top", since=0)
+    assert next(feed)[1].to_pydict() == {"diff": [1], "diff_2": [5]}
+    wide = db.load("points", pa.table({"x": [2], "y": [2], "v": [2**40]}))
+    version, changes = next(feed)
+    assert (version, changes.to_pydict()) == (wide.version, {"diff": [-1, 1], "diff_2": [5, 2**40]})
+    cluster.stop()
+    cluster.start()
+    idle = db.load("points", pa.table({"x": [3], "y": [3], "v": [0]}))
+    version, changes = next(feed)
+    assert (version, len(changes)) == (idle.version, 0)
+    assert [version for version, _ in db.watch("top", wide.version - 1, follow=False)] == [wide.version, idle.version]
+
+
+def test_the_tutorial_prints_what_it_shows(db, cluster, capsys):
+    page = (ROOT / "docs/python.md").read_text()
+    [code], [shown] = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ["python", "text"])
+    exec(code.replace("http://127.0.0.1:7070", cluster.url), {})
+    assert capsys.readouterr().out == shown

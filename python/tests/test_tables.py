@@ -1,0 +1,96 @@
+"""Values cross unchanged, from and to each library."""
+
+from datetime import date, datetime, timezone
+
+import astropy.units as u
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from astropy.table import MaskedColumn, QTable, Table
+from astropy.time import Time
+
+import arrayview
+
+BIG = 1222175234515015001
+NOON = datetime(2024, 3, 1, 12, 0, 0, 1, tzinfo=timezone.utc)
+ROWS = pa.table(
+    {
+        "ra": [10.5, 11.0, 12.0],
+        "dec": [-1.0, 0.0, 1.0],
+        "id": [1, 2, 3],
+        "source": [BIG, None, -BIG],
+        "band": ["g", "", None],
+        "ok": [True, None, False],
+        "seen": pa.array([NOON, None, NOON], pa.timestamp("us", "UTC")),
+    }
+)
+
+
+@pytest.mark.parametrize("convert", [lambda rows: rows, pl.from_arrow, lambda rows: rows.to_reader(1)])
+def test_arrow_and_polars(db, convert):
+    assert db.load("stars", convert(ROWS), create=True, key=["id"]).rows == 3
+    result = db.sql("SELECT * FROM stars ORDER BY id")
+    assert result.to_arrow() == ROWS
+    assert pl.DataFrame(result)["source"].to_list() == [BIG, None, -BIG]
+
+
+@pytest.mark.parametrize("form", ["to_pandas", "to_astropy"])
+def test_a_result_loads_back_as_it_was(db, form):
+    db.load("stars", ROWS, create=True)
+    table = getattr(db.sql("SELECT * FROM stars ORDER BY id"), form)()
+    assert int(table["source"][0]) == BIG
+    db.load("again", table, create=True)
+    assert db.sql("SELECT * FROM again ORDER BY id").to_arrow() == ROWS
+
+
+def test_only_a_named_index_is_a_column(db):
+    frame = pd.DataFrame({"x": [1, 2, 3], "y": [4, 5, 6], "kind": pd.Categorical(["a", "b", "a"])})
+    db.load("filtered", frame[frame.x != 2], create=True)
+    db.load("indexed", frame.rename_axis("n"), create=True, key=["n"])
+    assert db.sql("SELECT * FROM filtered").schema.names == ["x", "y", "kind"]
+    assert db.sql("SELECT n FROM indexed WHERE kind = 'b'").to_arrow()["n"].to_pylist() == [1]
+
+
+@pytest.mark.filterwarnings("ignore::arrayview.Notice")
+@pytest.mark.parametrize("kind", [Table, QTable])
+def test_astropy_units_masks_and_times(db, kind):
+    table = kind(
+        {
+            "ra": [np.pi, np.pi / 2] * u.rad,
+            "dec": [30, 60] * u.arcmin,
+            "flux": MaskedColumn(np.array([1.5, 9], ">f8"), mask=[False, True], unit="Jy"),
+            "name": np.array([b"a", b"bc"]),
+            "seen": Time([60000, 60000.5], format="mjd"),
+        }
+    )
+    db.load("stars", table, create=True)
+    assert db.sql("SELECT ra, dec, flux, name, HOUR(seen) AS hour FROM stars ORDER BY dec").to_arrow().to_pydict() == {
+        "ra": [180, 90],
+        "dec": [0.5, 1],
+        "flux": [1.5, None],
+        "name": ["a", "bc"],
+        "hour": [0, 12],
+    }
+
+
+def test_parameters(db):
+    params = [np.int64(BIG), np.float64("-inf"), NOON, date(2024, 3, 1), np.datetime64("2024-03-01T12", "ns"), "'; --"]
+    sql = "SELECT $1 AS a, $2::double AS b, $3::timestamp AS c, $4::date AS d, HOUR($5) AS e, $6 AS f"
+    [row] = db.sql(sql, params).to_arrow().to_pylist()
+    assert list(row.values()) == [BIG, -np.inf, NOON, date(2024, 3, 1), 12, "'; --"]
+
+
+def test_rows_with_no_position_make_a_table(db):
+    with pytest.warns(arrayview.Notice, match="is a table"):
+        db.load("a/b?c", pd.DataFrame({"band": ["g"]}), create=True)
+    assert db.sql('SELECT * FROM "a/b?c"').to_pandas().band.tolist() == ["g"]
+
+
+def test_a_result_shows_as_a_table_of_text(db):
+    result = db.sql("""SELECT '<b>' AS "<i>", NULL AS none""")
+    assert "<th>&lt;i&gt;</th>" in result._repr_html_()
+    assert "<td>&lt;b&gt;</td><td>NULL</td>" in result._repr_html_()
+    assert repr(result) == "<i>  none\n<b>  NULL\n(1 row)"
+    assert repr(db.sql("CREATE TABLE t (n INT)")) == "created the table t"

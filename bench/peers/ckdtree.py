@@ -7,12 +7,18 @@ Prints its timings as JSON.
 import json
 import sys
 import time
-from itertools import chain
+from collections.abc import Callable
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 from scipy.spatial import cKDTree
+
+Array = NDArray[Any]
+T = TypeVar("T")
 
 WORKERS = 2
 # Before NumPy 1.25, ufunc.at is an order of magnitude slower.
@@ -21,7 +27,7 @@ EXTREMES = {"min": (np.minimum, np.less), "max": (np.maximum, np.greater)}
 
 
 class View:
-    def __init__(self, columns, task):
+    def __init__(self, columns: dict[str, Array], task: dict[str, Any]) -> None:
         shape = task["shape"]
         self.x, self.y = (columns[name] for name in task["fields"][:2])
         self.is_cap = shape["kind"] == "cap"
@@ -34,7 +40,7 @@ class View:
             for each in task["aggregates"][1:]
         ]
 
-    def tree_of(self, start, end):
+    def tree_of(self, start: int, end: int) -> cKDTree:
         x, y = self.x[start:end], self.y[start:end]
         if self.is_cap:
             lon, lat = np.radians(x), np.radians(y)
@@ -44,10 +50,10 @@ class View:
             points = np.column_stack([x, y])
         return cKDTree(points, balanced_tree=False)
 
-    def pairs_within(self, tree):
-        return tree.query_pairs(self.radius, self.norm, output_type="ndarray").T
+    def pairs_within(self, tree: cKDTree) -> Array:
+        return np.transpose(tree.query_pairs(self.radius, self.norm, output_type="ndarray"))
 
-    def pairs_by_probing(self, new, old):
+    def pairs_by_probing(self, new: cKDTree, old: cKDTree) -> tuple[Array, Array]:
         """Uses both workers, but makes a Python object of each match. Probes in tree order, for the cache."""
         lists = old.query_ball_point(
             new.data[new.indices], self.radius, self.norm, workers=WORKERS, return_sorted=False
@@ -55,12 +61,12 @@ class View:
         lengths = np.fromiter(map(len, lists), np.intp, len(lists))
         return np.repeat(new.indices, lengths), np.fromiter(chain.from_iterable(lists), np.intp, lengths.sum())
 
-    def pairs_by_two_trees(self, new, old):
+    def pairs_by_two_trees(self, new: cKDTree, old: cKDTree) -> tuple[Array, Array]:
         """Uses one worker, and makes no objects."""
         pairs = new.sparse_distance_matrix(old, self.radius, self.norm, output_type="ndarray")
         return pairs["i"], pairs["j"]
 
-    def add(self, left, right):
+    def add(self, left: Array, right: Array) -> None:
         left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
         for rows, others in (left, right), (right, left):
             self.count(rows)
@@ -72,7 +78,7 @@ class View:
                     better = beats(offered, results[rows])
                     extreme.at(results, rows[better], offered[better])
 
-    def count(self, rows):
+    def count(self, rows: Array) -> None:
         if HAS_FAST_AT:
             np.add.at(self.counts, rows, 1)
         elif len(rows) > 0:
@@ -81,16 +87,16 @@ class View:
             self.counts[first : first + len(gains)] += gains
 
 
-def timed(work, *args):
+def timed(work: Callable[..., T], *args: object) -> tuple[float, T]:
     start = time.perf_counter()
     result = work(*args)
     return 1000 * (time.perf_counter() - start), result
 
 
-def maintain(view, lengths):
+def maintain(view: View, lengths: list[int]) -> dict[str, Any]:
     ends = np.cumsum(lengths)
 
-    def build():
+    def build() -> cKDTree:
         tree = view.tree_of(0, ends[0])
         view.add(*view.pairs_within(tree))
         return tree
@@ -102,13 +108,13 @@ def maintain(view, lengths):
     searches = view.pairs_by_probing, view.pairs_by_two_trees
     search = min(searches, key=lambda each: min(timed(each, sample, old)[0] for _ in range(3)))
 
-    def apply(start, end):
+    def apply(start: int, end: int) -> None:
         new = view.tree_of(start, end)
         new_rows, old_rows = search(new, old)
         view.add(new_rows + start, old_rows)
         view.add(*(view.pairs_within(new) + start))
 
-    batch_ms = [timed(apply, start, end)[0] for start, end in zip(ends, ends[1:])]
+    batch_ms = [timed(apply, start, end)[0] for start, end in pairwise(ends)]
 
     # The old tree cannot find pairs between batches. They are added off the clock, to complete the answer.
     left, right = view.pairs_within(view.tree_of(ends[0], ends[-1])) + ends[0]
@@ -118,8 +124,8 @@ def maintain(view, lengths):
     return {"buildMs": build_ms, "batchMs": batch_ms}
 
 
-def main(folder, task):
-    columns = dict(zip(task["fields"], np.fromfile(folder / "rows").reshape(len(task["fields"]), -1)))
+def main(folder: Path, task: dict[str, Any]) -> None:
+    columns = dict(zip(task["fields"], np.fromfile(folder / "rows").reshape(len(task["fields"]), -1), strict=True))
     view = View(columns, task)
     timings = maintain(view, task["lengths"])
     identity = [columns[name] for name in task["identity"]]

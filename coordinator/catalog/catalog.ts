@@ -130,7 +130,7 @@ export class Catalog {
   /** The message for a name that `find` does not know. */
   absenceOf(name: string): string {
     if (this.plainViews.has(foldName(name)))
-      return `${name} is a plain view, which stores no rows; this needs an array, or a view made by CREATE MATERIALIZED VIEW`;
+      return `${name} is a plain view, which stores no rows; change the arrays that it reads, or to index or watch it, make it a MATERIALIZED VIEW`;
     const names = [...this.arrays.values(), ...this.namedViews, ...this.plainViews.values()].flatMap(
       (entry) => entry.name ?? [],
     );

@@ -43,13 +43,13 @@ export class Execution {
     return [...new Set([...this.lowering.views, ...serving])];
   }
 
-  /** One query, from its bound plan to its rows. The work is done only as those are read. */
-  async *rows(plan: Plan): AsyncGenerator<Table> {
-    yield* this.read(await this.feedsOf(plan), plan.fields.length);
+  /** One query, from its bound plan to its rows. The work is done only as those are read. `isRepeated` if other plans share parts of it. */
+  async *rows(plan: Plan, isRepeated = false): AsyncGenerator<Table> {
+    yield* this.read(await this.feedsOf(plan, isRepeated), plan.fields.length);
   }
 
-  async feedsOf(plan: Plan): Promise<Feed[]> {
-    return this.lowering.lower(await this.probeSmallInputs(withTunedWindows(plan)));
+  async feedsOf(plan: Plan, isRepeated = false): Promise<Feed[]> {
+    return this.lowering.lower(await this.probeSmallInputs(withTunedWindows(plan, isRepeated)));
   }
 
   async *read(feeds: readonly Feed[], width: number): AsyncGenerator<Table> {

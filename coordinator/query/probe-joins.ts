@@ -33,6 +33,7 @@ import {
   neededByWindow,
   type Plan,
   type PlanOf,
+  picksRows,
   plansWithin,
   projected,
   sizesIn,
@@ -95,8 +96,8 @@ export class Prober {
     const sought = inputs[1 - side];
     if (canMatch && probesOf(match).mostAlike * fanOutOf(sought) <= MOST_FAN_OUT)
       return { ...join, probing: { side, match, columns } };
-    // The general way reads the probes again, and a limit may then keep other rows.
-    if (isOuter || keys.length === 0 || hasLimit(inputs[side])) return undefined;
+    // The general way reads the probes again, and a limit or a window may then keep other rows.
+    if (isOuter || keys.length === 0 || plansWithin(inputs[side]).some(picksRows)) return undefined;
     // Falls back on the general way, but with only those rows of the other input that have one of the keys.
     const reduced = filtered(sought, allOf(probesOf(match).conditionsOn(keys)));
     return { ...join, inputs: side === 0 ? [inputs[0], reduced] : [reduced, inputs[1]] };
@@ -181,10 +182,6 @@ function neededOfSide({ inputs, factors, condition, nearest }: PlanOf<"join">, s
   const isRead = (column: number): boolean =>
     nearest !== undefined || read.has(column + side * inputs[0].fields.length);
   return new Set([...placing, ...upTo(inputs[side].fields.length).filter(isRead)]);
-}
-
-function hasLimit(plan: Plan): boolean {
-  return plansWithin(plan).some(({ kind }) => kind === "sort");
 }
 
 /** How many rows the plan's probing joins can make of one stored row. */

@@ -13,7 +13,7 @@ export {
   refuseReserved,
 } from "./bind/array-schema.ts";
 export { Assignment, aboutAssignment, type Typing } from "./bind/assignment.ts";
-export { bindInsertedRows, bindRevision, bindUpsert, type Pass, type Target, targetOf } from "./bind/changes.ts";
+export { bindInsertedRows, bindRevision, bindUpsert, type RowChange, type Target, targetOf } from "./bind/changes.ts";
 export { constantOf } from "./bind/coerce.ts";
 export { renamed } from "./bind/from.ts";
 export { bindQuery, planOfPlainView } from "./bind/query.ts";
@@ -52,6 +52,7 @@ export {
   namedColumnsOf,
   type Plan,
   type PlanOf,
+  picksRows,
   plansWithin,
   projected,
   unnamed,

@@ -51,7 +51,7 @@ export type Plan = { readonly fields: readonly Field[] } & (
       readonly calls: readonly WindowCall[];
       /** Set if only so many rows of each partition are wanted. */
       readonly firsts?: number;
-      /** Set if the query reads it in several places, which must all see ties broken alike. */
+      /** Set if it is computed more than once, and so must break ties by all the columns. */
       readonly isShared?: boolean;
     }
   /** The input's rows, each followed by the least of each of `ranked` in its cluster. */
@@ -191,6 +191,11 @@ export function withInputs(plan: Plan, inputs: readonly Plan[]): Plan {
 /** `plan` and all the operators under it, each as often as it is read. */
 export function plansWithin(plan: Plan): Plan[] {
   return [plan, ...inputsOf(plan).flatMap(plansWithin)];
+}
+
+/** Whether its rows can depend on how it breaks ties. */
+export function picksRows(plan: Plan): boolean {
+  return plan.kind === "window" || (plan.kind === "sort" && (plan.offset > 0 || plan.limit < Infinity));
 }
 
 /** `plan` with each array, view and table that it reads replaced. If none changes, it is the same object. */

@@ -1,4 +1,5 @@
 import { entryOf } from "../../shared/base/collections.ts";
+import { functionOf } from "../../shared/compute/aggregates/aggregator.ts";
 import type { Expression } from "../../shared/compute/expressions/expression.ts";
 import { type Dimension, identityColumns, isNullable } from "../../shared/data/schema.ts";
 import type { Plan, PlanOf } from "./plan.ts";
@@ -52,7 +53,7 @@ function derive(plan: Plan): Traits {
       const { dimensions, nullable } = ofColumns(plan.keys, traitsOf(plan.input));
       return {
         dimensions: [...dimensions, ...plan.aggregates.map(() => undefined)],
-        nullable: [...nullable, ...plan.aggregates.map(({ name }) => !/^count/i.test(name))],
+        nullable: [...nullable, ...plan.aggregates.map((call) => !functionOf(call).isCount)],
         identity: plan.identity,
       };
     }

@@ -1,17 +1,25 @@
 import { conjunctsOf, type Expression } from "../../shared/compute/expressions/expression.ts";
 import { inlined } from "../../shared/compute/plan/steps.ts";
-import { inputsOf, type Plan, type PlanOf, plansWithin, withInputs } from "./plan.ts";
+import { withAllColumns } from "../../shared/data/columns/order.ts";
+import { inputsOf, type Plan, type PlanOf, picksRows, plansWithin, withInputs } from "./plan.ts";
 
-/** Tells each of a query's windows what the whole plan shows: whether it `isShared`, and if only its `firsts` are wanted. */
-export function withTunedWindows(root: Plan): Plan {
-  const windows = plansWithin(root).filter(({ kind }) => kind === "window");
+/**
+ * Tells a query's windows and limits what the whole plan shows. One that is computed twice must pick the same rows twice,
+ * as must all if the plan `isRepeated`. Of any other window, only the `firsts` may be wanted.
+ */
+export function withTunedWindows(root: Plan, isRepeated: boolean): Plan {
+  const pickers = plansWithin(root).filter(picksRows);
+  const isShared = (plan: Plan): boolean => isRepeated || pickers.indexOf(plan) !== pickers.lastIndexOf(plan);
   // The conditions are those that the rows of `plan` are about to be filtered by.
   const tuned = (plan: Plan, conditions: readonly Expression[]): Plan => {
     if (plan.kind === "window") {
       const input = tuned(plan.input, []);
-      const isShared = windows.indexOf(plan) !== windows.lastIndexOf(plan);
-      return isShared ? { ...plan, input, isShared } : { ...plan, input, firsts: firstsOf(plan, conditions) };
+      return isShared(plan)
+        ? { ...plan, input, isShared: true }
+        : { ...plan, input, firsts: firstsOf(plan, conditions) };
     }
+    if (plan.kind === "sort" && picksRows(plan) && isShared(plan))
+      return { ...plan, input: tuned(plan.input, []), order: withAllColumns(plan.order, plan.fields.length) };
     const step = plan.kind === "step" ? plan.step : undefined;
     const below = step ? conditions.flatMap((condition) => inlined(condition, [step]) ?? []) : [];
     const all = step?.kind === "filter" ? [...below, ...conjunctsOf(step.condition)] : below;
@@ -20,7 +28,7 @@ export function withTunedWindows(root: Plan): Plan {
       inputsOf(plan).map((input) => tuned(input, all)),
     );
   };
-  return windows.length > 0 ? tuned(root, []) : root;
+  return pickers.length > 0 ? tuned(root, []) : root;
 }
 
 /** The greatest `ROW_NUMBER` that the conditions allow, if the window computes nothing else. */

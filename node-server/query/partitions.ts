@@ -77,9 +77,10 @@ async function* resultsOf(pile: Pile, partitioning: Partitioning, job: Job, dept
       addTo(smaller, dealt(unpackPiece(await data.read(job)), partitioning, PILES, depth), job);
       await job.pause();
     }
-    const isDivided = smaller.filter(({ length }) => length > 0).length > 1;
+    // Rows that stay together are most likely one partition, which need not be divided if it fits.
+    const isLast = bytes <= wholeBytes && smaller.filter(({ length }) => length > 0).length === 1;
     for (const own of smaller) {
-      yield* resultsOf(own, partitioning, job, isDivided || bytes > wholeBytes ? depth + 1 : Infinity);
+      yield* resultsOf(own, partitioning, job, 1 + (isLast ? MOST_DEPTH : depth));
       for (const { data } of own) data.free();
     }
     return;

@@ -74,7 +74,7 @@ class Database:
         return batch
 
     def watch(self, view: str, since: int | None = None, *, follow: bool = True) -> Iterator[tuple[int, pa.Table]]:
-        """Each version after `since`, with the view's rows that went (`diff` is -1) and came (1). 0 gives all rows first."""
+        """Each version after `since`, with the rows that went (`diff` is -1) and came (1). 0 gives all rows first."""
         return changes_of(self._transport, view, since, follow)
 
     def close(self) -> None:

@@ -76,7 +76,7 @@ def test_ctrl_c_cancels_a_query(db):
     with pytest.raises(KeyboardInterrupt):
         db.sql(endless)
     deadline = time.monotonic() + 20
-    while not db.sql("SELECT error FROM sys.queries WHERE sql = $1", [endless]).to_arrow():
+    while not db.sql("SELECT 1 FROM sys.requests WHERE text = $1 AND state <> 'running'", [endless]).to_arrow():
         assert time.monotonic() < deadline
         time.sleep(0.1)
 
@@ -102,7 +102,8 @@ def test_watch_gives_each_version_and_resumes_after_a_restart(db, cluster):
     db.sql("CREATE MATERIALIZED VIEW top AS SELECT MAX(v) AS diff FROM points")
     feed = db.watch("top", since=0)
     assert next(feed)[1].to_pydict() == {"diff": [1], "diff_2": [5]}
-    wide = db.load("points", pa.table({"x": [2], "y": [2], "v": [2**40]}))
+    with pytest.warns(arrayview.Notice, match="widened"):
+        wide = db.load("points", pa.table({"x": [2], "y": [2], "v": [2**40]}))
     version, changes = next(feed)
     assert (version, changes.to_pydict()) == (wide.version, {"diff": [-1, 1], "diff_2": [5, 2**40]})
     cluster.stop()

@@ -9,6 +9,7 @@ export const LIMITS = {
   planDepth: 1000,
   planSources: 1000,
   repeatedRows: 4_000_000,
+  frameRows: 1_000_000_000,
   likeSteps: 100_000_000,
   nameLength: 128,
   dimensions: 32,

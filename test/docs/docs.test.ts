@@ -77,6 +77,7 @@ const LIMIT_ROWS = {
   planSources: "Arrays that a query reads",
   joins: "Joins in one `FROM`",
   repeatedRows: "Rows that a series",
+  frameRows: "Rows in all the frames",
   nearest: "The k of `NEAREST`",
   shapeOffsets: "Offsets in a shape",
   likeSteps: "Steps that `LIKE` takes back in one value",

@@ -112,3 +112,16 @@ test("text on which a pattern could backtrack is read in one pass", async () => 
     for (const text of texts) await outcomeOf(text, () => cluster.sql(`SELECT CAST($1 AS ${type})`, [text]));
   expect(await cluster.rows("SELECT $1 LIKE $2", ["a".repeat(5000), `${"%a".repeat(1000)}b`])).toEqual([[false]]);
 });
+
+test("subqueries and plain views that double at each level are refused", async () => {
+  const cluster = await small();
+  await expect(cluster.sql(`SELECT ${nest("NULLIF((SELECT #), 0)", "1", 40)}`)).rejects.toMatchObject({
+    code: "limit",
+  });
+  const views = list(
+    9,
+    (i) => `CREATE VIEW v${i + 1} AS WITH ${list(50, (j) => `w${j} AS (TABLE v${i})`)} SELECT 1 AS x`,
+    ";",
+  );
+  await expect(cluster.sql(`CREATE VIEW v0 AS TABLE A; ${views}`)).rejects.toMatchObject({ code: "limit" });
+});

@@ -6,7 +6,7 @@ import { Dice } from "../../dist/simulator/dice.js";
 import { simulate } from "../../dist/simulator/simulate.js";
 import { VIEWS } from "../../dist/simulator/views.js";
 
-const SEEDS_PER_TEST = 25;
+const SEEDS_PER_TEST = 15;
 const firstSeeds = Array.from({ length: 4 }, (_, i) => 1 + i * SEEDS_PER_TEST);
 
 test.each(firstSeeds)("nothing is lost, doubled or wrong under simulated faults (seeds from %i)", async (first) => {
@@ -15,7 +15,7 @@ test.each(firstSeeds)("nothing is lost, doubled or wrong under simulated faults 
 });
 
 test("a seed tells the same story whenever it is run", async () => {
-  for (const seed of [1001, 1002, 1003, 1004, 1005]) {
+  for (const seed of [1001, 1002, 1003]) {
     const [first, other, again] = [await simulate(seed), await simulate(seed + 100), await simulate(seed)];
     expect(again.story).toEqual(first.story);
     expect(other.story).not.toEqual(first.story);

@@ -63,7 +63,9 @@ export async function alterColumn(
     movesRows: column < schema.dimensions.length || isKeyColumn(schema, column),
     convert: (rows: Table) => converted(array.schema, rows, column, type),
   };
-  const { next, retyping } = await reshape(change, rewrites, followers, blaming(`${name} cannot become ${type}`));
+  const { next, retyping } = await reshape(change, rewrites, followers, {
+    onBadRow: blaming(`${name} cannot become ${type}`),
+  });
 
   const version = writes.makeVersion();
   writes.record({ kind: "schema", array: next.id, schema: schemaFrom(version) });

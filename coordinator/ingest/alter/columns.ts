@@ -92,7 +92,8 @@ export async function dropColumn(
     );
   if (array.schema.placedBy && fields.length === 2)
     sql.refuse(statement.column, `${name} is the only column; DROP TABLE instead`);
-  checkUnread(array, withName(array.schema, column, "arrayview:dropped"), name, binding);
+  // A column with no name is as good as gone, but leaves the others in their places.
+  checkUnread(array, withName(array.schema, column, ""), name, binding);
 
   const left = <Read extends { readonly attributes?: number }>(read: Read): Read =>
     read.attributes !== undefined && read.attributes > attribute ? { ...read, attributes: read.attributes - 1 } : read;
@@ -100,19 +101,22 @@ export async function dropColumn(
     const reads = view.reads.map((read) => (read.id === array.id ? left(read) : read));
     return { view: { ...view, reads }, isAffected: false };
   });
-  for (const view of catalog.plainViews.values()) {
+  const plainViews = [...catalog.plainViews.values()].flatMap((view) => {
     const reads = view.reads.map((read) => (foldName(read.name) === foldName(statement.name.text) ? left(read) : read));
-    if (!isDeepStrictEqual(reads, view.reads))
-      transaction.writes.record({ kind: "plainView", name: view.name, view: { ...view, reads } });
-  }
+    return isDeepStrictEqual(reads, view.reads) ? [] : { ...view, reads };
+  });
   const change = {
-    ...{ array, reader, transaction, notices, movesRows: false },
+    array,
+    reader,
+    transaction,
+    notices,
+    movesRows: false,
     schema: withoutColumn(array.schema, column),
     layout: layoutWithout(array, column, notices),
     indexes: indexesOf(array, binding).filter((index) => foldName(index.column) !== foldName(name)),
     convert: (rows: Table) => ({ ...rows, columns: rows.columns.toSpliced(column, 1) }),
   };
-  await reshape(change, true, followers);
+  await reshape(change, true, followers, { plainViews });
   transaction.writes.makeVersion();
   return `dropped the column ${name} of ${array.name}`;
 }

@@ -13,6 +13,7 @@
  */
 import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
+import { quoteName } from "../../../shared/data/column-names.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
 import { isInteger } from "../../../shared/data/types.ts";
 import type { Catalog, Change, ViewDefinition } from "../../catalog/index.ts";
@@ -20,6 +21,7 @@ import { viewsUnder } from "../../query/index.ts";
 import {
   type CompiledView,
   type Doubt,
+  nameOfComputed,
   rebindView,
   SqlText,
   subtermsOf,
@@ -140,11 +142,16 @@ function asItWasRead(sql: string): string {
   return edited(sql, [...distincts, ...numbers]);
 }
 
+/** A column that is named by its text keeps its name. */
 function withoutDates(view: ViewDefinition): ViewDefinition {
   const dates = tokensOf(view.sql)
     .filter(({ kind, text }, i, all) => kind === "word" && /^date$/i.test(text) && all[i + 1]?.kind === "string")
     .map(({ start, end }) => ({ start, end, text: "TIMESTAMP" }));
-  return { ...view, sql: edited(view.sql, dates) };
+  const names = selectsIn(view.sql)
+    .flatMap(({ items }) => items.flatMap((item) => (item.kind === "term" && !item.alias ? item.term : [])))
+    .filter((term) => dates.some(({ start }) => term.start <= start && start < term.end))
+    .map((term) => insertion(term.end, ` AS ${quoteName(nameOfComputed(term, new SqlText(view.sql)))}`));
+  return { ...view, sql: edited(view.sql, [...dates, ...names]) };
 }
 
 function tokensOf(sql: string): Token[] {

@@ -1,5 +1,6 @@
 import { allOf } from "../../../shared/compute/expressions/expression.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
+import { SQL_SPELLING } from "../../../shared/data/values/spelling.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { placedRowsWhere } from "../../execution/index.ts";
@@ -11,13 +12,13 @@ import {
   bindRevision,
   bindUpsert,
   type Insert,
-  type Pass,
   type Plan,
   type Revision,
+  type RowChange,
   targetOf,
 } from "../../sql/index.ts";
 import type { Reader, Transaction } from "../../storage/index.ts";
-import { SPELLING, tableOfValues } from "./insert-values.ts";
+import { tableOfValues } from "./insert-values.ts";
 
 /** Runs a statement that must read to change rows, as one batch. `execution` reads the version before it. */
 export async function change(
@@ -29,16 +30,16 @@ export async function change(
 ): Promise<BatchResult> {
   const arrivalMs = transaction.context.clock.now();
   const array = binding.catalog.writable(statement.array.text);
-  const { passes, conditions } =
+  const { changes, conditions } =
     statement.kind === "insert"
-      ? { passes: await insertion(statement, array, binding, transaction), conditions: undefined }
+      ? { changes: await insertion(statement, array, binding, transaction), conditions: undefined }
       : bindRevision(statement, array, binding);
 
-  const ingest = new Ingest(array, { spelling: SPELLING });
+  const ingest = new Ingest(array, { spelling: SQL_SPELLING });
   let deletedToReplace = 0;
-  async function* blocksOf({ plan, mode }: Pass): AsyncGenerator<SourceBlock> {
-    for await (const table of execution.rows(plan)) {
-      if (mode === "delete" && passes.length > 1) deletedToReplace += table.length;
+  async function* blocksOf({ plan, mode }: RowChange): AsyncGenerator<SourceBlock> {
+    for await (const table of execution.rows(plan, changes.length > 1)) {
+      if (mode === "delete" && changes.length > 1) deletedToReplace += table.length;
       yield { fields: plan.fields, table };
     }
   }
@@ -47,11 +48,11 @@ export async function change(
     const found = conditions && (await placedRowsWhere(execution.transaction, array.id, allOf(conditions)));
     if (found === "none") return;
     if (typeof found === "object") return yield deletionOf(found.table, found.places);
-    for (const pass of passes)
-      yield* ingest.slices(blocksOf(pass), pass.mode, transaction.snapshot.settings["batch.slice_rows"]);
+    for (const own of changes)
+      yield* ingest.slices(blocksOf(own), own.mode, transaction.snapshot.settings["batch.slice_rows"]);
   }
   for (const notice of binding.notices) ingest.notices.add(notice);
-  const mode = passes.length === 1 ? passes[0].mode : undefined;
+  const mode = changes.length === 1 ? changes[0].mode : undefined;
   const batch = { array, mode, arrivalMs, slices: slices(), ingest, openReader };
   const result = await new Attempt(batch).apply(transaction);
   return { ...result, rows: result.rows - deletedToReplace };
@@ -62,7 +63,7 @@ async function insertion(
   array: ArrayEntry,
   binding: Binding,
   { context }: Transaction,
-): Promise<Pass[]> {
+): Promise<RowChange[]> {
   const { rows, onConflict } = statement;
   const plan: Plan =
     "query" in rows

@@ -9,6 +9,7 @@ import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { Field, Value } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
+import { SQL_SPELLING } from "../../../shared/data/values/spelling.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { Ingest, type Loader } from "../../ingest/index.ts";
@@ -28,9 +29,6 @@ import {
 } from "../../sql/index.ts";
 import { checkWanted, type Database, type OpenRequest } from "../../storage/index.ts";
 
-/** How SQL writes numbers and dates. */
-export const SPELLING = { decimal: ".", dates: "year-first" } as const;
-
 /** A few milliseconds' work. */
 const VALUES_PER_BLOCK = 4096;
 
@@ -42,7 +40,7 @@ export async function insertValues(
 ): Promise<BatchResult> {
   const target = targetOf(statement, binding);
   const blocks = blocksOf(statement, target, binding, database.context.rota);
-  const options = { mode: target.mode, spelling: SPELLING, isTiny: true };
+  const options = { mode: target.mode, spelling: SQL_SPELLING, isTiny: true };
   const result = await loader.load(statement.array.text, blocks, options, request).catch((error) => {
     checkWanted(request.signal);
     throw error;
@@ -58,7 +56,7 @@ export async function tableOfValues(
   rota: Rota,
 ): Promise<Plan> {
   // No column can widen for a value that may never be stored.
-  const ingest = new Ingest({ name, schema: { ...schema, guessed: [] } }, { spelling: SPELLING });
+  const ingest = new Ingest({ name, schema: { ...schema, guessed: [] } }, { spelling: SQL_SPELLING });
   const tables: Table[] = [];
   for await (const { table } of ingest.slices(
     blocksOf(statement, targetOf(statement, binding), binding, rota),

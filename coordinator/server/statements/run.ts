@@ -29,10 +29,11 @@ import type { Tuning } from "../../tuning/index.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
-import { drop, rename } from "./drop.ts";
+import { drop } from "./drop.ts";
 import { createPlainView, createTableAs } from "./from-query.ts";
 import { insertValues } from "./insert-values.ts";
 import { describe, showArrays, showLines, showViews } from "./listings.ts";
+import { rename } from "./rename.ts";
 
 const PAST_TENSE = { insert: "inserted", update: "updated", delete: "deleted" };
 

@@ -27,7 +27,7 @@ export function bindAsOf(relation: Plan, term: Term, binding: Binding): Plan {
     starts.push({ name, since, why: "; history.versions and history.duration say how much is kept" });
     return history.some((batch) => batch.version > version) ? { ...leaf, version } : leaf;
   };
-  const rewound = rewind(relation);
+  const rewound = mapLeaves(relation, rewind);
   for (const { name, since, why } of starts.sort((a, b) => b.since - a.since)) {
     const message = `version ${version} is before the history of ${name}, which begins at version ${since}${why}`;
     if (version < since) sql.refuse(term, message, "not_found");

@@ -7,6 +7,7 @@ import {
   literal,
 } from "../../../shared/compute/expressions/expression.ts";
 import { fieldsOf, identityColumns, indexOfName } from "../../../shared/data/schema.ts";
+import { isFloating, isInteger } from "../../../shared/data/types.ts";
 import { canConvert } from "../../../shared/data/values/convert.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import { type ArrayEntry, suggestion } from "../../catalog/index.ts";
@@ -19,15 +20,16 @@ import { refuseRepeats } from "./array-schema.ts";
 import { rowsNumbered } from "./clauses.ts";
 import { castTo } from "./coerce.ts";
 import { hasDeferred } from "./deferred.ts";
-import { Extension, rowsMeeting } from "./extension.ts";
+import { Extension } from "./extension.ts";
 import { bindFrom } from "./from.ts";
-import { bindQuery, NESTING, withTables } from "./query.ts";
+import { bindQuery, SUBQUERIES, withTables } from "./query.ts";
 import { type Binding, Scope } from "./scope.ts";
 import { TermBinder } from "./terms.ts";
+import { rowsMeeting } from "./where.ts";
 import { rowNumber } from "./windows.ts";
 
 /** Rows for a batch to apply in one mode. The plan's fields are named after the array's columns. */
-export interface Pass {
+export interface RowChange {
   readonly mode: BatchMode;
   readonly plan: Plan;
 }
@@ -83,7 +85,7 @@ export function bindUpsert(
   proposed: Plan,
   array: ArrayEntry,
   given: Binding,
-): Pass[] {
+): RowChange[] {
   const binding = withTables(tables, given);
   const raw = outputsOf(proposed);
   const typed = fieldsOf(array.schema).map(({ name: column, type }) => {
@@ -100,18 +102,24 @@ export function bindUpsert(
   const { plan: target, offset } = scope.add(alias ?? name, arrayPlan(array));
   const stored = scope.columns.slice(offset);
   scope.merge(stored.filter((column) => column.name !== ""));
-  const equalities = identityColumns(array.schema).map((column) =>
-    call("=", [scope.columns[column].expression, stored[column].expression], "bool"),
-  );
+  const equalities = identityColumns(array.schema).map((column) => {
+    const [key, given] = [stored[column].expression, indexOfName(raw, stored[column].name)];
+    // A cast would round 1.6 to the key 2, or a time to its date.
+    const isFiner =
+      key.type === "date"
+        ? raw[given]?.expression.type === "timestamp"
+        : isInteger(key.type) && isFloating(raw[given]?.expression.type);
+    return call("=", [scope.columns[isFiner ? typed.length + given : column].expression, key], "bool");
+  });
 
-  const binder = new TermBinder(binding, scope, NESTING);
+  const binder = new TermBinder(binding, scope, SUBQUERIES);
   const updated = rowsMeeting(
     [plainJoin(excluded.plan, target, equalities)],
     conjunctsOf(conflict.where && binder.condition(conflict.where)),
   );
   const fresh = filtered(plainJoin(excluded.plan, target, equalities, true), isNullOf(stored[0].expression));
   return [
-    deletionOf(updated, stored, array),
+    rowsToDelete(updated, stored, array),
     { mode: "insert", plan: assigned(updated, stored, conflict.assignments ?? [], binder) },
     {
       mode: "insert",
@@ -128,7 +136,7 @@ export function bindRevision(
   statement: Revision,
   array: ArrayEntry,
   given: Binding,
-): { passes: Pass[]; conditions?: Expression[] } {
+): { changes: RowChange[]; conditions?: Expression[] } {
   const { array: name, alias, from, where, assignments } = statement;
   const binding = withTables(statement.tables, given);
   const own = columnsLike(fieldsOf(array.schema));
@@ -137,25 +145,32 @@ export function bindRevision(
   const isNumbered = from.length > 0 && array.schema.identity.kind === "duplicates";
   if (isNumbered) target.resolve(rowNumber(own, []));
   const first = { kind: "named", name, alias, start: name.start, end: name.end } as const;
-  const { inputs, scope, conditions: early } = bindFrom([{ first, joins: [] }, ...from], binding, NESTING, target.plan);
-  const binder = new TermBinder(binding, scope, NESTING);
+  const {
+    inputs,
+    scope,
+    conditions: early,
+  } = bindFrom([{ first, joins: [] }, ...from], binding, SUBQUERIES, target.plan);
+  const binder = new TermBinder(binding, scope, SUBQUERIES);
   const conditions = [...early, ...conjunctsOf(where && binder.condition(where))];
   const identity = identityColumns(array.schema);
   const all = rowsMeeting(inputs, conditions);
   const rows = from.length > 0 ? rowsNumbered(all, isNumbered ? [...identity, own.length] : identity, [], 0, 1) : all;
 
   const stored = scope.columns.slice(0, own.length);
-  const deletion = deletionOf(rows, stored, array);
+  const deletion = rowsToDelete(rows, stored, array);
   if (statement.kind === "delete")
-    return { passes: [deletion], conditions: from.length > 0 || conditions.some(hasDeferred) ? undefined : conditions };
+    return {
+      changes: [deletion],
+      conditions: from.length > 0 || conditions.some(hasDeferred) ? undefined : conditions,
+    };
   const plan = assigned(rows, stored, assignments, binder);
   // Where identities change, all the old rows go before any new one comes, so that `SET i = i + 1` meets no conflict.
   const changesIdentity = assignments.some(({ column }) => identity.includes(indexOfName(stored, column.text)));
-  return { passes: changesIdentity ? [deletion, { mode: "insert", plan }] : [{ mode: "upsert", plan }] };
+  return { changes: changesIdentity ? [deletion, { mode: "insert", plan }] : [{ mode: "upsert", plan }] };
 }
 
 /** `stored` are the array's columns among those of `rows`. */
-function deletionOf(rows: Plan, stored: readonly Output[], { schema }: ArrayEntry): Pass {
+function rowsToDelete(rows: Plan, stored: readonly Output[], { schema }: ArrayEntry): RowChange {
   const identity = identityColumns(schema).map((column) => stored[column]);
   return {
     mode: "delete",

@@ -24,8 +24,9 @@ import { checkExtent } from "../extent.ts";
 import { filtered } from "../filters.ts";
 import { aggregated, groupedBy, type Output, outputsOf, type Plan, projected, unnamed } from "../plan.ts";
 import { columnsLike } from "../stages.ts";
-import { Extension, rowsMeeting } from "./extension.ts";
+import { Extension } from "./extension.ts";
 import { OUTER, readsOuter } from "./scope.ts";
+import { rowsMeeting } from "./where.ts";
 import { rowNumber } from "./windows.ts";
 
 export interface Clauses {
@@ -62,7 +63,7 @@ export interface Correlation {
 const ALONE: Correlation = { carried: [], outerColumns: [] };
 
 /** The result, followed by the carried values. */
-export function planOf(clauses: Clauses, correlation = ALONE): Plan {
+export function planOfClauses(clauses: Clauses, correlation = ALONE): Plan {
   const { outputs, having, qualify, width, order, offset, limit } = clauses;
   const { plan: rows, carried } = rowsOrGroupsOf(clauses, correlation);
   const own = (expression: Expression): Expression => withCarried(expression, { ...correlation, carried });

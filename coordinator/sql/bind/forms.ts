@@ -32,7 +32,7 @@ function now(term: TermOf<"call">, binder: Binder): Expression {
   if (isView || dateMs === undefined)
     binder.refuse(
       term,
-      "NOW() changes without a batch, so no view can follow it; use it in the query that reads the view",
+      "NOW() and CURRENT_DATE change without a batch, so no view can follow them; use them in the query that reads the view",
     );
   return withoutArguments(term, binder, literal(Math.round(dateMs * 1000), "timestamp"));
 }
@@ -82,12 +82,24 @@ export function dateArithmetic(name: string, args: readonly Expression[]): Expre
 
 /** A timestamp plus or minus an interval with months or years, which has no fixed length. */
 function plusMonths(term: TermOf<"call">, binder: Binder): Expression | undefined {
-  const [other, interval] = term.name === "+" && periodOf(term.args[0])?.months ? term.args.toReversed() : term.args;
-  const period = periodOf(interval);
-  if (!period?.months) return undefined;
+  const [other, interval] = term.name === "+" && monthsIn(term.args[0]) ? term.args.toReversed() : term.args;
+  const { period, factor } = monthsIn(interval) ?? {};
+  if (!period) return undefined;
   const time = binder.bind(other);
   if (!isTime(time.type) && !isUntyped(time)) binder.refuse(other, "months and years can only be added to a timestamp");
-  const months = literal(term.name === "+" ? period.months : -period.months, "int64");
+  const count = factor && binder.bind(factor);
+  if (count && (!isInteger(count.type) || period.micros !== 0))
+    binder.refuse(interval, "only whole months or years can be multiplied, and only by a whole number");
+  const each = literal(term.name === "+" ? period.months : -period.months, "int64");
+  const months = count ? folded(call("*", [binder.cast(count, "int64", interval), each], "int64")) : each;
   const moved = folded(call("plus months", [binder.cast(time, "timestamp", other), months], "timestamp"));
   return call(term.name, [moved, literal(period.micros, "interval")], "timestamp");
+}
+
+/** The constant interval with months that a term is, or that it multiplies by a `factor`. */
+function monthsIn(term: Term): { period: Period; factor?: Term } | undefined {
+  const parts = term.kind === "call" && term.name === "*" ? term.args : [term];
+  const at = parts.findIndex((part) => periodOf(part)?.months);
+  const period = at < 0 ? undefined : periodOf(parts[at]);
+  return period && { period, factor: parts[1 - at] };
 }

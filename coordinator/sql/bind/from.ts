@@ -16,11 +16,11 @@ import { bindSeries } from "./series.ts";
 import { type Extras, TermBinder } from "./terms.ts";
 
 /** Which grouping columns a select list gains if it lacks them: none, the keys, or also the positions that those fix. */
-export type Gains = "nothing" | "keys" | "positions";
+export type AddedColumns = "nothing" | "keys" | "positions";
 
 /** How to bind the queries in a query. */
-export interface Nesting extends Required<Pick<Extras, "onSubquery">> {
-  planOf(query: Query, binding: Binding, gains: Gains): Plan;
+export interface SubqueryBinder extends Required<Pick<Extras, "onSubquery">> {
+  bindQuery(query: Query, binding: Binding, added: AddedColumns): Plan;
 }
 
 /** The rows that a `SELECT` starts from, and the names of their columns. */
@@ -33,12 +33,12 @@ export interface From {
 }
 
 /** `first` takes the place of the first source. */
-export function bindFrom(chains: readonly Chain[], binding: Binding, nesting: Nesting, first?: Plan): From {
+export function bindFrom(chains: readonly Chain[], binding: Binding, nested: SubqueryBinder, first?: Plan): From {
   const scope = new Scope(binding.sql, binding.outer);
   const sources = chains.flatMap((chain) => [chain.first, ...chain.joins]);
   if (sources.length > LIMITS.joins + 1)
     binding.sql.refuse(sources[LIMITS.joins + 1], `a chain is limited to ${LIMITS.joins} joins`, "limit");
-  const binder = new FromBinder(binding, nesting);
+  const binder = new FromBinder(binding, nested);
   const bound = chains.map((chain, i) =>
     i === 0 ? binder.bindChain(chain, scope, first) : binder.addChain(chain, scope),
   );
@@ -62,17 +62,18 @@ export function renamed(plan: Plan, names: readonly Name[] | undefined, { sql }:
 }
 
 /** A plain view is bound anew wherever it is read. An array is seen without the columns that it has gained since. */
-export function bindPlainView(view: PlainView, binding: Binding, nesting: Nesting): Plan {
+export function bindPlainView(view: PlainView, binding: Binding, nested: SubqueryBinder): Plan {
   const sql = new SqlText(view.sql);
   const resolve = (name: string): Plan | undefined => {
     const [plan, read] = [binding.resolve?.(name), view.reads[indexOfName(view.reads, name)]];
     return plan?.kind === "array" ? arrayPlanWith(plan.array, read?.attributes) : plan;
   };
-  const { catalog, system, isView, dateMs, notices, onDoubt } = binding;
-  const own = { sql, catalog, system, isView, dateMs, notices, onDoubt, resolve };
+  const { catalog, system, isView, dateMs, notices, onDoubt, repeats } = binding;
+  const own = { sql, catalog, system, isView, dateMs, notices, onDoubt, repeats, resolve };
+  repeats?.count(view, view.sql.length);
   try {
     const names = view.columns?.map((text) => ({ text, start: 0, end: 0 }));
-    return renamed(nesting.planOf(parserOf(sql).query(), own, "nothing"), names, own);
+    return renamed(nested.bindQuery(parserOf(sql).query(), own, "nothing"), names, own);
   } catch (error) {
     return blaming(`in the view ${view.name}`)(error);
   }
@@ -89,16 +90,17 @@ class FromBinder {
 
   constructor(
     private readonly binding: Binding,
-    private readonly nesting: Nesting,
+    private readonly nested: SubqueryBinder,
   ) {}
 
   /** `scope` must be empty. */
   bindChain({ first, joins }: Chain, scope: Scope, given?: Plan): Joined {
-    const start = this.addSource(first, scope, given);
+    const isNatural = joins.some(({ using }) => using === "natural");
+    const start = this.addSource(first, scope, isNatural, given);
     let [plan, late] = [start.plan, [...start.late]];
     for (const join of joins) {
-      const joined = this.addSource(join.source, scope);
-      const result = bindJoin(join, plan, joined.relation, new TermBinder(this.binding, scope, this.nesting));
+      const joined = this.addSource(join.source, scope, isNatural);
+      const result = bindJoin(join, plan, joined.relation, new TermBinder(this.binding, scope, this.nested));
       const isPadded = join.type !== "INNER" && joined.late.length + result.late.length > 0;
       if (isPadded || ((join.type === "RIGHT" || join.type === "FULL") && late.length > 0))
         this.binding.sql.refuse(
@@ -118,7 +120,12 @@ class FromBinder {
     return { plan, late: late.map(moved) };
   }
 
-  private addSource(source: Source, scope: Scope, given?: Plan): Joined & { readonly relation: Relation } {
+  private addSource(
+    source: Source,
+    scope: Scope,
+    isNatural: boolean,
+    given?: Plan,
+  ): Joined & { readonly relation: Relation } {
     const { start, end, alias } = source;
     if (source.kind === "chain") {
       if (alias) this.binding.sql.refuse(alias, "joins in parentheses take no name; write (SELECT * FROM …) AS name");
@@ -129,20 +136,23 @@ class FromBinder {
     const unnamed = source.kind === "series" ? "generate_series" : `subquery${this.count > 0 ? this.count + 1 : ""}`;
     const name = alias ?? ("name" in source ? source.name : { start, end, text: unnamed });
     this.count++;
-    const plan = given ?? renamed(this.planOf(source, name), source.columns, this.binding);
+    const plan = given ?? renamed(this.planOfSource(source, name, isNatural), source.columns, this.binding);
     return { plan, late: [], relation: scope.add(name, plan) };
   }
 
-  private planOf(source: Exclude<Source, { kind: "chain" }>, name: Name): Plan {
+  private planOfSource(source: Exclude<Source, { kind: "chain" }>, name: Name, isNatural: boolean): Plan {
     const binding = sealed(this.binding);
     switch (source.kind) {
-      case "subquery":
-        return this.nesting.planOf(source.query, binding, source.isImplied ? "nothing" : "keys");
+      case "subquery": {
+        // An added column would take one of the new names, be joined on, or hide a column of the outer row.
+        const isAsWritten = source.isImplied || source.columns || isNatural || binding.outer;
+        return this.nested.bindQuery(source.query, binding, isAsWritten ? "nothing" : "keys");
+      }
       case "series":
         return bindSeries(
           source,
           name.text,
-          new TermBinder(binding, new Scope(binding.sql, binding.outer), this.nesting),
+          new TermBinder(binding, new Scope(binding.sql, binding.outer), this.nested),
         );
       case "description":
         return describePlan(systemTable(source.schema, source.name, binding), false);
@@ -159,7 +169,7 @@ class FromBinder {
     if (defined) return version ? sql.refuse(version, "AS OF belongs to the arrays and views inside a WITH") : defined;
     binding.onRead?.(name.text);
     const view = catalog.plainViews.get(foldName(name.text));
-    const plan = view ? bindPlainView(view, binding, this.nesting) : binding.resolve?.(name.text);
+    const plan = view ? bindPlainView(view, binding, this.nested) : binding.resolve?.(name.text);
     if (!plan) return sql.refuse(name, catalog.absenceOf(name.text), "not_found");
     return version ? bindAsOf(plan, version, binding) : plan;
   }

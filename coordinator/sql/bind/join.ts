@@ -16,10 +16,10 @@ import { type Join, type Term, termsWithin } from "../syntax.ts";
 import { traitsOf } from "../traits.ts";
 import { refuseRepeats } from "./array-schema.ts";
 import { hasDeferred } from "./deferred.ts";
-import { rowsMeeting } from "./extension.ts";
 import { type Binding, OUTER, type Relation, readsOuter, type Scope } from "./scope.ts";
 import { bindSimilarity } from "./similarity-join.ts";
 import { bindCount, TermBinder } from "./terms.ts";
+import { rowsMeeting } from "./where.ts";
 
 /**
  * Joins `left`, the rows so far, with `joined`, the latest relation of the binder's scope. It also returns the parts of

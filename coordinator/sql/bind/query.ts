@@ -4,25 +4,29 @@ import { foldName } from "../../../shared/data/schema.ts";
 import type { PlainView } from "../../catalog/index.ts";
 import type { Plan } from "../plan.ts";
 import { type Query, selectAllFrom, type With } from "../syntax.ts";
-import { type Clauses, planOf } from "./clauses.ts";
-import { bindPlainView, type Gains, type Nesting, renamed } from "./from.ts";
+import { type Clauses, planOfClauses } from "./clauses.ts";
+import { type AddedColumns, bindPlainView, renamed, type SubqueryBinder } from "./from.ts";
+import { Repeats } from "./repeats.ts";
 import { type Binding, sealed } from "./scope.ts";
 import { bindClauses } from "./select.ts";
 import { bindSetOperation, bindValues } from "./set-operations.ts";
 import { bindSubquery } from "./subqueries.ts";
 
-export const NESTING: Nesting = {
-  planOf: bindQuery,
-  onSubquery: (term, binder) =>
-    bindSubquery(term, clausesOf(term.query, { ...binder.binding, outer: { scope: binder.scope } }), binder),
+export const SUBQUERIES: SubqueryBinder = {
+  bindQuery,
+  onSubquery(term, binder) {
+    binder.binding.repeats?.count(term.query, term.query.end - term.query.start);
+    return bindSubquery(term, clausesOf(term.query, { ...binder.binding, outer: { scope: binder.scope } }), binder);
+  },
 };
 
-export function bindQuery(query: Query, binding: Binding, gains: Gains): Plan {
+export function bindQuery(query: Query, given: Binding, added: AddedColumns): Plan {
+  const binding = { repeats: new Repeats(), ...given };
   switch (query.kind) {
     case "select":
-      return planOf(bindClauses(query, binding, NESTING, gains));
+      return planOfClauses(bindClauses(query, binding, SUBQUERIES, added));
     case "with":
-      return bindQuery(query.body, withTables(query.tables, binding), gains);
+      return bindQuery(query.body, withTables(query.tables, binding), added);
     case "values":
       return bindValues(query, binding);
     default:
@@ -35,11 +39,12 @@ export function bindQuery(query: Query, binding: Binding, gains: Gains): Plan {
 }
 
 export function planOfPlainView(view: PlainView, binding: Binding): Plan {
-  return bindPlainView(view, binding, NESTING);
+  return bindPlainView(view, { repeats: new Repeats(), ...binding }, SUBQUERIES);
 }
 
 /** `binding` with the tables of a `WITH`, each of which sees those before it. */
-export function withTables(defined: With["tables"] | undefined, binding: Binding): Binding {
+export function withTables(defined: With["tables"] | undefined, given: Binding): Binding {
+  const binding = { repeats: new Repeats(), ...given };
   const tables = new Map(binding.tables);
   const seen = new Set<string>();
   for (const { name, columns, query } of defined ?? []) {
@@ -56,5 +61,5 @@ function clausesOf(query: Query, binding: Binding): Clauses {
   const { start, end } = query;
   const select =
     query.kind === "select" ? query : selectAllFrom({ kind: "subquery", query, isImplied: true, start, end });
-  return bindClauses(select, binding, NESTING, "nothing");
+  return bindClauses(select, binding, SUBQUERIES, "nothing");
 }

@@ -17,6 +17,7 @@ import type { Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
 import { traitsOf } from "../traits.ts";
+import type { Repeats } from "./repeats.ts";
 
 /** The value of a `$1`. A `bigint` is an int64 beyond 2^53. */
 export type Parameter = JsonValue | bigint;
@@ -37,6 +38,8 @@ export interface Binding {
   readonly onRead?: (name: string) => void;
   /** In a subquery of an expression: the rows for which that is computed. */
   readonly outer?: Outer;
+  /** Is set by the outermost query. */
+  readonly repeats?: Repeats;
   /** What `NOW()` gives. */
   readonly dateMs?: number;
   /** Gathers what the user should know of a statement that is not wrong. */

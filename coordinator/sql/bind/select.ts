@@ -15,7 +15,7 @@ import type { Clauses } from "./clauses.ts";
 import { bindClusters } from "./clusters.ts";
 import { deferredIn, hasDeferred, isWindow } from "./deferred.ts";
 import { fanOutNotice } from "./fan-out.ts";
-import { bindFrom, type Gains, type Nesting } from "./from.ts";
+import { type AddedColumns, bindFrom, type SubqueryBinder } from "./from.ts";
 import { Grouping } from "./grouping.ts";
 import { type Binding, OUTER, readsOuter, type Scope, sealed } from "./scope.ts";
 import { bindCount, TermBinder } from "./terms.ts";
@@ -24,23 +24,23 @@ interface Item extends Output {
   readonly at: Span;
 }
 
-export function bindClauses(select: Select, binding: Binding, given: Nesting, gains: Gains): Clauses {
+export function bindClauses(select: Select, binding: Binding, given: SubqueryBinder, added: AddedColumns): Clauses {
   const { sql } = binding;
   checkClauses(select, binding);
   // `CLUSTER_MIN` has the `FROM` bound several times.
   const subqueries = new Map<Query, Plan>();
-  const nesting: Nesting = {
+  const nested: SubqueryBinder = {
     ...given,
-    planOf: (query, ...how) => entryOf(subqueries, query, () => given.planOf(query, ...how)),
+    bindQuery: (query, ...how) => entryOf(subqueries, query, () => given.bindQuery(query, ...how)),
   };
-  const clusters = bindClusters(select, binding, (chains) => bindFrom(chains, sealed(binding), nesting));
-  const { inputs, scope, conditions } = bindFrom(select.from, binding, nesting, clusters?.plan);
-  const plain = new TermBinder(binding, scope, nesting);
+  const clusters = bindClusters(select, binding, (chains) => bindFrom(chains, sealed(binding), nested));
+  const { inputs, scope, conditions } = bindFrom(select.from, binding, nested, clusters?.plan);
+  const plain = new TermBinder(binding, scope, nested);
   const where = [...conditions, ...conjunctsOf(select.where && plain.condition(select.where))];
   for (const input of inputs) checkExtent(input);
   if (binding.isView) refuseProducts(select, inputs, where, sql);
 
-  const grouping = new Grouping(binding, scope, nesting, clusters);
+  const grouping = new Grouping(binding, scope, nested, clusters);
   const listed = select.items.flatMap((item) => bindItem(item, grouping.windowBinder(select.windows), scope, binding));
   checkLimit(listed.length, "columns", "the number of columns in a result");
   const keys = bindKeys(select.groupBy ?? [], listed, plain);
@@ -50,8 +50,8 @@ export function bindClauses(select: Select, binding: Binding, given: Nesting, ga
   if (having && hasWindow(having.expression)) sql.refuse(having.at, "HAVING comes before the windows; write QUALIFY");
   const qualify = select.qualify && { expression: late.condition(select.qualify), at: select.qualify };
 
-  const positions = select.groupBy && gains === "positions" ? grouping.positions() : [];
-  const isAsWritten = gains === "nothing" || select.distinct || select.distinctOn;
+  const positions = select.groupBy && added === "positions" ? grouping.positions() : [];
+  const isAsWritten = added === "nothing" || select.distinct || select.distinctOn;
   const all = isAsWritten ? [...listed] : withGroupingColumns(listed, keys, positions, select);
   const { length: width } = all;
   const columnOf = (term: Term): number => {

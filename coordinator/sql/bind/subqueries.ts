@@ -9,7 +9,7 @@
  * *domain*, the different values that it reads there, and those are the keys.
  */
 import { entryOf, sumOf } from "../../../shared/base/collections.ts";
-import { type AggregateCall, COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
+import { type AggregateCall, COUNT_ALL, functionOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
   allOf,
   anyOf,
@@ -34,7 +34,7 @@ import { plainJoin } from "../joins.ts";
 import { groupedBy, type Mapped, type Plan, projected, unionOf, unnamed } from "../plan.ts";
 import { columnsLike } from "../stages.ts";
 import type { TermOf } from "../syntax.ts";
-import { type Clauses, type Correlation, planOf, rowsOrGroupsOf } from "./clauses.ts";
+import { type Clauses, type Correlation, planOfClauses, rowsOrGroupsOf } from "./clauses.ts";
 import { deferredIn, isWindow, type Lookup, lookupValue } from "./deferred.ts";
 import { OUTER, readsOuter } from "./scope.ts";
 import type { TermBinder } from "./terms.ts";
@@ -44,11 +44,11 @@ const FALSE = literal(0, "bool");
 type DomainOf = Parameters<Lookup["rows"]>[0];
 
 /** How a subquery's rows belong to the outer rows. */
-interface Tie extends Pick<Lookup, "nullableKeys"> {
+interface Decorrelated extends Pick<Lookup, "nullableKeys"> {
   /** Over the outer row. */
   readonly keys: readonly Expression[];
   /** Clauses that read no outer row, and what they must carry to be found by the keys. */
-  untied(domainOf: DomainOf): [Clauses, Correlation];
+  clausesFor(domainOf: DomainOf): [Clauses, Correlation];
 }
 
 /** A subquery's one row, over the outer row. */
@@ -90,7 +90,7 @@ export function bindSubquery(
   );
 }
 
-/** What decides only which rows there are, or their order, and not whether there is any, is left out. */
+/** `EXISTS` ignores the select list, `DISTINCT`, `ORDER BY` and a positive `LIMIT`. */
 function forExistence(clauses: Clauses): Clauses {
   if (clauses.offset > 0 || clauses.limit === 0) return clauses;
   return { ...clauses, outputs: [], width: 0, distinct: false, distinctOn: undefined, order: [], limit: Infinity };
@@ -102,17 +102,22 @@ function forExistence(clauses: Clauses): Clauses {
  */
 function onlyRowOf(clauses: Clauses, aggregates: readonly AggregateCall[]): OnlyRow {
   const { outputs, width, having, offset, limit } = clauses;
-  const { keys, nullableKeys, untied } = tieOf({ ...clauses, outputs: [], having: undefined, qualify: undefined });
+  const { keys, nullableKeys, clausesFor } = decorrelate({
+    ...clauses,
+    outputs: [],
+    having: undefined,
+    qualify: undefined,
+  });
   const lookup: Lookup = {
     nullableKeys,
     rows(domainOf) {
-      const { plan, carried } = rowsOrGroupsOf(...untied(domainOf));
+      const { plan, carried } = rowsOrGroupsOf(...clausesFor(domainOf));
       return projected(plan, unnamed([...carried, ...columnsLike(aggregates)]));
     },
   };
-  const values = aggregates.map(({ name, type }, column) => {
-    const value = lookupValue(lookup, keys, column, type);
-    return /^count/i.test(name) ? orElse(value, 0) : value;
+  const values = aggregates.map((each, column) => {
+    const value = lookupValue(lookup, keys, column, each.type);
+    return functionOf(each).isCount ? orElse(value, 0) : value;
   });
   const outside = (expression: Expression): Expression =>
     substitute(expression, (column, type) => (column < OUTER ? values[column] : columnAt(column - OUTER, type)));
@@ -125,7 +130,7 @@ function onlyRowOf(clauses: Clauses, aggregates: readonly AggregateCall[]): Only
   };
 }
 
-function tieOf(clauses: Clauses): Tie {
+function decorrelate(clauses: Clauses): Decorrelated {
   const { inputs, where, groups, outputs, having, qualify } = clauses;
   const pairs = where.map(keyPairOf);
   const plain = where.filter((_, i) => !pairs[i]);
@@ -141,7 +146,7 @@ function tieOf(clauses: Clauses): Tie {
     return {
       keys: found.map(([, outer]) => outer),
       nullableKeys: 0,
-      untied: () => [{ ...clauses, where: plain }, correlation],
+      clausesFor: () => [{ ...clauses, where: plain }, correlation],
     };
   }
 
@@ -156,7 +161,7 @@ function tieOf(clauses: Clauses): Tie {
   return {
     keys,
     nullableKeys: keys.length,
-    untied: (domainOf) => [{ ...clauses, inputs: [...inputs, domainOf(keys.length)] }, correlation],
+    clausesFor: (domainOf) => [{ ...clauses, inputs: [...inputs, domainOf(keys.length)] }, correlation],
   };
 }
 
@@ -169,18 +174,18 @@ function keyPairOf(condition: Expression): Mapped | undefined {
 
 /** What can be asked of the rows that a subquery gives for an outer row. */
 class Rows {
-  private readonly tie: Tie;
+  private readonly decorrelated: Decorrelated;
   /** The columns of those rows. */
   private readonly values: readonly Expression[];
 
   constructor(clauses: Clauses) {
-    this.tie = tieOf(clauses);
+    this.decorrelated = decorrelate(clauses);
     this.values = columnsLike(clauses.outputs.slice(0, clauses.width).map(({ expression }) => expression));
   }
 
   /** Whether there is a row whose first values equal `operands`. */
   exists(operands: readonly Expression[]): Expression {
-    const { keys, nullableKeys } = this.tie;
+    const { keys, nullableKeys } = this.decorrelated;
     return isFound([...keys, ...operands], nullableKeys, (domainOf) => {
       const { plan, carried } = this.rowsOf(domainOf);
       return [plan, [...carried, ...this.values.slice(0, operands.length)]];
@@ -214,7 +219,7 @@ class Rows {
 
   /** Whether some row, with a NULL on either side, differs from the operands in no value. */
   private mayEqual(operands: readonly Expression[]): Expression {
-    const { keys, nullableKeys } = this.tie;
+    const { keys, nullableKeys } = this.decorrelated;
     const all = [...keys, ...operands];
     return isFound(all, all.length, (domainOf) => {
       const [domain, { plan, carried }] = [domainOf(all.length), this.rowsOf(domainOf)];
@@ -233,9 +238,9 @@ class Rows {
     });
   }
 
-  /** Each is NULL if there are no rows, or else what it is of none. */
+  /** Where no rows match, a correlated aggregate is NULL, and an uncorrelated one has its value for no rows. */
   private aggregates(calls: readonly AggregateCall[]): Expression[] {
-    const { keys, nullableKeys } = this.tie;
+    const { keys, nullableKeys } = this.decorrelated;
     const rows = (domainOf: DomainOf): Plan => {
       const { plan, carried } = this.rowsOf(domainOf);
       return groupedBy(plan, carried, calls);
@@ -245,7 +250,7 @@ class Rows {
   }
 
   private rowsOf(domainOf: DomainOf): { plan: Plan; carried: Expression[] } {
-    const plan = planOf(...this.tie.untied(domainOf));
+    const plan = planOfClauses(...this.decorrelated.clausesFor(domainOf));
     return { plan, carried: columnsLike(plan.fields).slice(this.values.length) };
   }
 }

@@ -20,8 +20,9 @@ import type { Span, SqlText } from "../text.ts";
 import { castTo, commonType, folded, forComparison, isUntyped, isWideText } from "./coerce.ts";
 import { raiseDoubt } from "./doubts.ts";
 import { dateArithmetic, FORMS, periodOf } from "./forms.ts";
+import { comparisonOfRows } from "./row-comparison.ts";
 import { type Binding, Scope } from "./scope.ts";
-import { comparisonOfRows, meaningOf, SYNONYMS } from "./synonyms.ts";
+import { meaningOf, SYNONYMS } from "./synonyms.ts";
 
 const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">=", NOT_DISTINCT]);
 /** Names that stand for a call, unless a column has them. */
@@ -136,7 +137,10 @@ export class TermBinder {
       case "column":
         return this.column(term);
       case "row":
-        return this.refuse(term, "several values in parentheses can only be compared with as many others");
+        return this.refuse(
+          term,
+          "several values in parentheses can only be compared with as many others; to count them, SELECT DISTINCT in a subquery",
+        );
       case "value of":
       case "exists":
       case "any":
@@ -283,7 +287,10 @@ export class TermBinder {
       const objection = scalar.objection?.(args);
       return objection ? this.refuse(term, `${name}: ${objection}`) : call(name, args, signature.result);
     }
-    return this.refuse(term, `${name} does not take (${given.map((arg) => arg.type).join(", ")})`);
+    const types = given.map((arg) => arg.type).join(", ");
+    const hint =
+      /^[-+]$/.test(name) && types.includes("timestamp") ? "; add an INTERVAL, or cast the time to a date" : "";
+    return this.refuse(term, `${name} does not take (${types})${hint}`);
   }
 
   /** Beside a date, a quoted text is a date too, unless it is a length of time. */

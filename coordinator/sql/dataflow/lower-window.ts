@@ -27,7 +27,7 @@ export function lowerWindow(plan: PlanOf<"window">, needed: Needed, lowering: Lo
 
   const { length: width } = columns;
   const feeds = lowering.lower(plan.input, neededBy(columns)).map((feed) => projectFeed(feed, columns));
-  const window = { keys: plan.partition.length, order, calls };
+  const window = { keys: plan.partition.length, order, calls, breaksTies: plan.isShared };
   const results = calls.map(({ type }, i) => columnAt(width + i, type));
   return projectFeed(partitionedFeed({ kind: "window", width, window, firsts: plan.firsts }, feeds, width, lowering), [
     ...own,

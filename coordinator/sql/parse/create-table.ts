@@ -2,7 +2,7 @@ import type { AttributeTerm, CreateArray } from "../syntax.ts";
 import type { Name } from "../tokens.ts";
 import { parseColumnNames } from "./from.ts";
 import type { Parser } from "./parser.ts";
-import { parseType } from "./types.ts";
+import { parseType, seesType } from "./types.ts";
 
 type Schema = Omit<CreateArray, "kind" | "name" | "ifNotExists">;
 
@@ -20,6 +20,8 @@ export function parseTableSchema(tokens: Parser): Schema {
   };
   tokens.tuple(() => {
     if (acceptKey(() => tokens.tuple(() => tokens.name("a column")))) return;
+    if (tokens.sees("LIKE") && ["word", "quoted"].includes(tokens.peek(1).kind) && !seesType(tokens, 1))
+      tokens.refuse("there is no CREATE TABLE … (LIKE …); write CREATE TABLE … AS SELECT * FROM … LIMIT 0");
     if (tokens.sees("UNIQUE", "(") || tokens.sees("CHECK", "(") || tokens.sees("FOREIGN", "KEY"))
       tokens.refuseLacking();
     const [name, type] = [tokens.name("a column"), parseType(tokens, true)];

@@ -109,7 +109,7 @@ function select(tokens: Parser): Select {
   const where = parseTermAfter(tokens, "WHERE");
   const isGrouped = tokens.accept("GROUP");
   if (isGrouped) tokens.expect("BY");
-  const groupBy = tokens.accept("(", ")") ? [] : isGrouped ? terms() : undefined;
+  const groupBy = isGrouped ? (tokens.accept("(", ")") ? [] : terms()) : undefined;
   const having = parseTermAfter(tokens, "HAVING");
   const early = parseTermAfter(tokens, "QUALIFY");
   const windows = tokens.accept("WINDOW") ? tokens.list(() => namedWindow(tokens)) : undefined;

@@ -33,3 +33,7 @@ export function parseType(tokens: Tokens, isInTable = false): DataType {
   if (tokens.sees("[", "]")) tokens.refuse("there are no types of lists; keep each element in a row of its own");
   return name === "FLOAT" && (size === undefined ? isInTable : size > 24) ? "double" : type;
 }
+
+export function seesType(tokens: Tokens, skipped: number): boolean {
+  return TYPES.has(tokens.peek(skipped).text.toLowerCase());
+}

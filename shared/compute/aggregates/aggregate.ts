@@ -71,6 +71,8 @@ export interface AggregateFunction {
   canForget?(input: DataType): boolean;
   /** Whether a state holds its group's values, and so grows with it. */
   readonly keepsValues?: boolean;
+  /** Whether it gives 0 for no rows, and so is never NULL. */
+  readonly isCount?: boolean;
   /** Whether a row that comes twice counts twice. */
   readonly countsRepeats: boolean;
   /** Whether rows can always be taken away again, so that no group goes stale. */

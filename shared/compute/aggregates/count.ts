@@ -5,6 +5,7 @@ import type { States } from "./states.ts";
 
 /** `COUNT(x)`: one lane, and an addition for each row. */
 export const count: AggregateFunction = {
+  isCount: true,
   countsRepeats: true,
   subtracts: true,
   resultType: () => "int64",

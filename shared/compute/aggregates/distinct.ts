@@ -14,6 +14,7 @@ import { type Bag, type Layer, type States, setExtra } from "./states.ts";
 const MOST_LAYER_VALUES = 2 ** 22;
 
 export const countDistinct: AggregateFunction = {
+  isCount: true,
   keepsValues: true,
   countsRepeats: false,
   subtracts: true,

@@ -3,6 +3,7 @@ import { isInteger, isNumeric, isTime } from "../../data/types.ts";
 import { convertColumn } from "../../data/values/convert.ts";
 import { datesOf, daysOf } from "../../data/values/dates.ts";
 import { showValue } from "../../data/values/display.ts";
+import { SQL_SPELLING } from "../../data/values/spelling.ts";
 import { type ScalarFunction, unlisted } from "./function.ts";
 import { round } from "./maths.ts";
 
@@ -25,8 +26,7 @@ export const cast: ScalarFunction = {
     const refuse = (row: number, reason: string): void =>
       onFailure(row, `cannot cast to ${to}: ${showValue(valueAt(column, row), from)} ${reason}`);
     // A fixed spelling, because a value must not depend on the rows that happen to be evaluated with it.
-    const spelling = { decimal: ".", dates: "year-first" } as const;
-    if (to !== "date") return convertColumn(source, type, to, refuse, spelling);
-    return datesOf(daysOf(asNumbers(convertColumn(source, type, "timestamp", refuse, spelling))));
+    if (to !== "date") return convertColumn(source, type, to, refuse, SQL_SPELLING);
+    return datesOf(daysOf(asNumbers(convertColumn(source, type, "timestamp", refuse, SQL_SPELLING))));
   },
 };

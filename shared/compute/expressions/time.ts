@@ -1,7 +1,7 @@
 import { fail, must } from "../../base/errors.ts";
 import { asNumbers, isNull, numberColumn } from "../../data/columns/column.ts";
 import { narrow } from "../../data/types.ts";
-import { daysOf } from "../../data/values/dates.ts";
+import { DAY_MICROS, daysOf } from "../../data/values/dates.ts";
 import { microsIn } from "../../data/values/intervals.ts";
 import { checkedTimestamp, parseTimestamp } from "../../data/values/timestamps.ts";
 import type { Expression } from "./expression.ts";
@@ -13,7 +13,7 @@ const MONTHS_IN = new Map([
   ["year", 12],
 ]);
 const UNITS = "microsecond, millisecond, second, minute, hour, day, week, month, quarter, year";
-const DAY = 86_400_000_000n;
+const DAY = BigInt(DAY_MICROS);
 /** Weeks begin on Mondays, and 1970 began on a Thursday. */
 const FIRST_MONDAY = 4n * DAY;
 
@@ -48,7 +48,7 @@ function addMonths(micros: bigint, months: number): bigint {
 }
 
 const MICROS_PER_MINUTE = 60_000_000n;
-const DAY_MS = 86_400_000;
+const DAY_MS = DAY_MICROS / 1000;
 
 function dayOfYear(date: Date): number {
   return (date.getTime() - new Date(date).setUTCMonth(0, 1)) / DAY_MS + 1;
@@ -103,6 +103,14 @@ const FIELDS = new Map<string, (date: Date, time: bigint) => number>([
   ["epoch", (date, time) => Number(BigInt(date.getTime()) * 1000n + time) / 1e6],
 ]);
 
+/** An interval's fields have its sign. */
+const INTERVAL_FIELDS = new Map<string, (micros: bigint) => number>([
+  ["day", (micros) => Number(micros / DAY)],
+  ["hour", (micros) => Number((micros % DAY) / (60n * MICROS_PER_MINUTE))],
+  ["minute", (micros) => Number((micros / MICROS_PER_MINUTE) % 60n)],
+  ["second", (micros) => Number(micros % MICROS_PER_MINUTE) / 1e6],
+]);
+
 export const TIME: Record<string, ScalarFunction> = {
   EPOCH: {
     isTotal: always,
@@ -129,15 +137,18 @@ export const TIME: Record<string, ScalarFunction> = {
       fixed(["string", "timestamp"], "double")(["string", ...time]) ??
       fixed(["string", "interval"], "double")(["string", ...time]),
     objection([field, time]) {
-      const known = time.type === "interval" ? ["epoch"] : [...FIELDS.keys()];
+      const known = time.type === "interval" ? ["epoch", ...INTERVAL_FIELDS.keys()] : [...FIELDS.keys()];
       return field.kind === "literal" && known.includes(unitOf(field.value))
         ? undefined
-        : `its field is one of ${known.join(", ")}`;
+        : `the fields of ${time.type === "interval" ? "an interval" : "a time"} are ${known.join(", ")}`;
     },
-    apply: rowByRow(([field, time]) => {
-      const micros = BigInt(time);
-      return must(FIELDS.get(unitOf(field)), "a field of a time")(dateOf(micros), micros - floorTo(micros, DAY));
-    }),
+    apply: (columns, call) =>
+      rowByRow(([field, time]) => {
+        const micros = BigInt(time);
+        const ofInterval = call.types[1] === "interval" && INTERVAL_FIELDS.get(unitOf(field));
+        if (ofInterval) return ofInterval(micros);
+        return must(FIELDS.get(unitOf(field)), "a field of a time")(dateOf(micros), micros - floorTo(micros, DAY));
+      })(columns, call),
   },
   DATE_TRUNC: {
     isTotal: always,

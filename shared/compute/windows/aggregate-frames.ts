@@ -5,6 +5,7 @@
  * together from the states of 1, 2, 4… rows. The frame of the rows 3 to 12 takes four of those: 3, 4–7, 8–11 and 12.
  */
 import { fail } from "../../base/errors.ts";
+import { checkLimit } from "../../base/limits.ts";
 import type { Stepwise } from "../../base/runtime/stepwise.ts";
 import { type Column, concatColumns, stringColumn, takeColumn, valueAt } from "../../data/columns/column.ts";
 import type { Frame } from "../../data/columns/frame.ts";
@@ -23,7 +24,10 @@ const ROWS_PER_STEP = 2 ** 16;
 export function* aggregateFrames(rows: Frame, call: AggregateCall, all: Stretches): Stepwise<Column> {
   const { frames, numbers } = distinctFrames(all);
   const additions = frames.ends.reduce((sum, end, i) => sum + end - frames.starts[i], 0);
-  const compute = functionOf(call).keepsValues || additions <= MOST_ADDITIONS * rows.length ? byAdding : byHalving;
+  const { keepsValues } = functionOf(call);
+  const what = "the number of rows in all the frames of a window's quantile or COUNT(DISTINCT)";
+  if (keepsValues) checkLimit(additions, "frameRows", what, "; use a shorter frame, or PARTITION BY more");
+  const compute = keepsValues || additions <= MOST_ADDITIONS * rows.length ? byAdding : byHalving;
   return takeColumn(yield* compute(new Aggregator([call]), rows, frames), numbers);
 }
 

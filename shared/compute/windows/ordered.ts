@@ -1,7 +1,7 @@
 import type { Stepwise } from "../../base/runtime/stepwise.ts";
 import { type Frame, frameOf } from "../../data/columns/frame.ts";
 import { KeyTable } from "../../data/columns/key-table.ts";
-import { compareRows, type SortKey, sortedRows } from "../../data/columns/order.ts";
+import { compareRows, type SortKey, sortedRows, withAllColumns } from "../../data/columns/order.ts";
 import { allRows, countByLabel } from "../../data/columns/rows.ts";
 import { firstColumns, type Table } from "../../data/columns/table.ts";
 
@@ -26,12 +26,13 @@ export class Ordered {
     this.rows = frameOf(table, origins);
   }
 
-  /** The first `keys` columns tell partitions apart. */
-  static *of(table: Table, keys: number, order: readonly SortKey[]): Stepwise<Ordered> {
+  /** The first `keys` columns tell partitions apart. With `breaksTies`, peers are in the order of their other columns. */
+  static *of(table: Table, keys: number, order: readonly SortKey[], breaksTies = false): Stepwise<Ordered> {
     const distinct = new KeyTable();
     const labels = distinct.intern(firstColumns(table, keys));
     yield;
-    const sorted = order.length > 0 ? yield* sortedRows(table, order) : allRows(table.length);
+    const by = breaksTies ? withAllColumns(order, table.columns.length) : order;
+    const sorted = by.length > 0 ? yield* sortedRows(table, by) : allRows(table.length);
     let end = 0;
     const next = countByLabel(labels, distinct.size).map((count) => (end += count) - count);
     const origins = new Int32Array(table.length);

@@ -31,13 +31,19 @@ export interface WindowSpec {
   readonly keys: number;
   readonly order: readonly SortKey[];
   readonly calls: readonly WindowCall[];
+  /** Set if the results must not depend on the order in which rows arrive. */
+  readonly breaksTies?: boolean;
 }
 
 export const STRING_AGG = "STRING_AGG";
 
 /** The rows of `table`, each followed by the results of the calls. Texts that are made may take `mostBytes`. */
-export function* windowed(table: Table, { keys, order, calls }: WindowSpec, mostBytes: number): Stepwise<Frame> {
-  const ordered = yield* Ordered.of(table, keys, order);
+export function* windowed(
+  table: Table,
+  { keys, order, calls, breaksTies }: WindowSpec,
+  mostBytes: number,
+): Stepwise<Frame> {
+  const ordered = yield* Ordered.of(table, keys, order, breaksTies);
   const columns: Column[] = [];
   for (const call of calls) {
     yield;

@@ -125,3 +125,9 @@ export function compareBy({ descending, nullsFirst }: SortKey, a: Column, i: num
   if (nulls !== 0) return nullsFirst ? -nulls : nulls;
   return descending ? compareCells(b, j, a, i) : compareCells(a, i, b, j);
 }
+
+/** `order`, and then the rest of the first `width` columns, so that only equal rows tie. */
+export function withAllColumns(order: readonly SortKey[], width: number): SortKey[] {
+  const rest = Array.from({ length: width }, (_, column) => ({ column, descending: false, nullsFirst: false }));
+  return [...order, ...rest.filter(({ column }) => !order.some((key) => key.column === column))];
+}

@@ -83,3 +83,6 @@ function dateOrderIn(columns: readonly Texts[]): DateOrder | undefined {
   }
   return undefined;
 }
+
+/** How SQL writes numbers and dates. */
+export const SQL_SPELLING: Spelling = { decimal: ".", dates: "year-first" };

@@ -195,8 +195,8 @@ test("a view that cannot be built again says so, holds up nothing else, and can 
 test("a DATE literal in a view of format 4 stays a timestamp", async () => {
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql(`CREATE ARRAY A <date:string> [i];
-    CREATE ARRAY VIEW V AS SELECT i, date, date '2024-03-01 12:00' AS noon FROM A`);
+    CREATE ARRAY VIEW V AS SELECT i, date, date '2024-03-01 12:00' FROM A`);
   const [{ definition, plan }] = restatedViews(cluster.coordinator.catalog, () => 1e9);
-  expect(definition.sql).toBe("SELECT i, date, TIMESTAMP '2024-03-01 12:00' AS noon FROM A");
+  expect(definition.sql).toBe(`SELECT i, date, TIMESTAMP '2024-03-01 12:00' AS "date '2024-03-01 12:00'" FROM A`);
   expect([plan.fields.at(-1).type, definition.upgrade]).toEqual(["timestamp", undefined]);
 });

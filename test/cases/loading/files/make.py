@@ -1,4 +1,5 @@
 """Writes the files whose point is that pandas, pyarrow, astropy or GeoPandas wrote them. Run it in this folder."""
+
 import geopandas
 import pandas
 import pyarrow as pa
@@ -34,7 +35,9 @@ odd = {
     "nested": pa.array([{"v": [1]}, None], pa.struct({"v": pa.list_view(pa.int8())})),
     "wait": pa.array([(0, 1, 500_000_000), None], pa.month_day_nano_interval()),
 }
-pa.feather.write_feather(pa.table({**odd, "ra": [1.5, 2.5], "dec": [0.5, 0.5]}), "odd-types.feather", compression="zstd")
+pa.feather.write_feather(
+    pa.table({**odd, "ra": [1.5, 2.5], "dec": [0.5, 0.5]}), "odd-types.feather", compression="zstd"
+)
 
 points = geopandas.GeoDataFrame({"id": [1]}, geometry=geopandas.points_from_xy([-117.5], [35.5], [8.25]), crs=4326)
 points.to_parquet("native-z.parquet", geometry_encoding="geoarrow")

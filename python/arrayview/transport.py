@@ -18,6 +18,8 @@ JSON = "application/json"
 
 FRAME_HEAD = struct.Struct("<BI")
 DATA_FRAME, END_FRAME = 0, 1
+# With no time limit at all, Ctrl-C would not end a wait once polars has installed its signal handler.
+LONGEST_WAIT_SECONDS = 7 * 24 * 3600
 
 
 class Transport:
@@ -34,7 +36,7 @@ class Transport:
         query: Mapping[str, Any] | None = None,
         body: Mapping[str, Any] | Iterable[bytes] | None = None,
         accept: str = JSON,
-        silence: float | None = None,
+        silence: float = LONGEST_WAIT_SECONDS,
     ) -> urllib3.BaseHTTPResponse:
         """Posts a mapping as JSON, or bytes as Arrow, or with no body gets. It waits `silence` seconds at most."""
         given = {name: value for name, value in (query or {}).items() if value is not None}

@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import threading
-import time
 
 import pyarrow as pa
 import pytest
@@ -26,6 +25,9 @@ def code_of(call):
 
 
 def interrupt_after(seconds):
+    # A shell's background job ignores the signal. Calls are restarted, as they are once polars has been imported.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)
     threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGINT]).start()
 
 
@@ -70,15 +72,12 @@ def test_a_large_result_streams_and_never_passes_for_whole(db, monkeypatch):
             spent.to_arrow()
 
 
-def test_ctrl_c_cancels_a_query(db):
-    endless = "SELECT SUM(n) FROM GENERATE_SERIES(1, 1000000000000) s(n)"
+def test_ctrl_c_cancels_a_statement(db):
     interrupt_after(0.5)
     with pytest.raises(KeyboardInterrupt):
-        db.sql(endless)
-    deadline = time.monotonic() + 20
-    while not db.sql("SELECT 1 FROM sys.requests WHERE text = $1 AND state <> 'running'", [endless]).to_arrow():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+        db.sql("CREATE TABLE total AS SELECT SUM(n) AS n FROM GENERATE_SERIES(1, 1000000000000) s(n)")
+    # This waits for as long as the other statement runs.
+    assert db.sql("CREATE TABLE total (n INT)").message == "created the table total"
 
 
 def test_a_load_shows_its_progress_and_ctrl_c_cancels_it(db, monkeypatch, capsys):

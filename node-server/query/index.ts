@@ -4,7 +4,7 @@
  */
 
 export type { AccessPath } from "./access.ts";
-export { takePieces } from "./partitions.ts";
+export { takePartials } from "./partitions.ts";
 export type { Stores } from "./reading.ts";
 export { scan } from "./scan.ts";
 export { stretchesToRead } from "./skipping.ts";

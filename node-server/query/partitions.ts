@@ -1,15 +1,15 @@
-/** A node's side of the work by partition (`shared/compute/plan/partitioning.ts`): it deals rows, keeps piles, and reads those. */
+/** A node's side of the work by partition (`shared/compute/plan/partitioning.ts`): it deals rows, keeps bins, and reads those. */
 
 import { entryOf, sumOf, upTo } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import {
+  BINS,
+  combinerFor,
   dealt,
   dealtToNodes,
-  gathererFor,
-  type PackedPiece,
+  type PackedPartial,
   type Partitioning,
-  PILES,
-  unpackPiece,
+  unpackPartial,
 } from "../../shared/compute/plan/partitioning.ts";
 import { type Frame, VECTOR_ROWS } from "../../shared/data/columns/frame.ts";
 import { allRows, cutRows } from "../../shared/data/columns/rows.ts";
@@ -20,25 +20,25 @@ import type { Spillable } from "../memory/index.ts";
 import { type Ending, type Reading, untilFull } from "./reading.ts";
 import { BYTES } from "./stash.ts";
 
-/** A pile that is still too large after so many divisions is taken to hold one partition. */
+/** A bin that is still too large after so many divisions is taken to hold one partition. */
 const MOST_DEPTH = 6;
 
-type Pile = { readonly data: Spillable<Uint8Array>; readonly bytes: number }[];
+type Bin = { readonly data: Spillable<Uint8Array>; readonly bytes: number }[];
 
 /** By job and stage. */
-const piles = new WeakMap<Job, Map<number, Pile[]>>();
+const bins = new WeakMap<Job, Map<number, Bin[]>>();
 
 export function dealingEnding({ stage, partitioning, nodeCount }: PartitionsEnd, mostBytes: number, job: Job): Ending {
-  let gatherer = gathererFor(partitioning);
+  let combiner = combinerFor(partitioning);
   return {
-    add: (frame) => gatherer.add(frame),
-    isFull: () => gatherer.bytes >= mostBytes,
+    add: (frame) => combiner.add(frame),
+    isFull: () => combiner.bytes >= mostBytes,
     async take() {
-      const byNode = dealtToNodes(gatherer.piece(), partitioning, nodeCount);
-      gatherer = gathererFor(partitioning);
+      const byNode = dealtToNodes(combiner.partial(), partitioning, nodeCount);
+      combiner = combinerFor(partitioning);
       await Promise.all(
-        [...byNode].map(([node, pieces]) =>
-          node === job.self ? takePieces(stage, pieces, job) : job.call(node, "takePieces", { stage, pieces }),
+        [...byNode].map(([node, partials]) =>
+          node === job.self ? takePartials(stage, partials, job) : job.call(node, "takePartials", { stage, partials }),
         ),
       );
       return {};
@@ -46,8 +46,8 @@ export function dealingEnding({ stage, partitioning, nodeCount }: PartitionsEnd,
   };
 }
 
-export function takePieces(stage: number, pieces: readonly (PackedPiece | undefined)[], job: Job): Promise<void> {
-  addTo(pilesOf(stage, job), pieces, job);
+export function takePartials(stage: number, partials: readonly (PackedPartial | undefined)[], job: Job): Promise<void> {
+  addTo(binsOf(stage, job), partials, job);
   return job.makeRoom();
 }
 
@@ -57,8 +57,8 @@ export async function* partitionRows(
 ): AsyncGenerator<void> {
   const { job, effort, take } = reading;
   const pace = job.paceFor(reading.computing);
-  for (const pile of pilesOf(stage, job)) {
-    for await (const results of resultsOf(pile, partitioning, job, 1)) {
+  for (const bin of binsOf(stage, job)) {
+    for await (const results of resultsOf(bin, partitioning, job, 1)) {
       for (const rows of cutRows(allRows(results.length), VECTOR_ROWS)) {
         yield* untilFull(pace.runAll([results.subset(rows)], take), reading);
         effort.rows += rows.length;
@@ -67,14 +67,14 @@ export async function* partitionRows(
   }
 }
 
-async function* resultsOf(pile: Pile, partitioning: Partitioning, job: Job, depth: number): AsyncGenerator<Frame> {
-  if (pile.length === 0) return;
+async function* resultsOf(bin: Bin, partitioning: Partitioning, job: Job, depth: number): AsyncGenerator<Frame> {
+  if (bin.length === 0) return;
   const { stepBytes, wholeBytes } = job.budget;
-  const bytes = sumOf(pile, (piece) => piece.bytes);
+  const bytes = sumOf(bin, (partial) => partial.bytes);
   if (bytes > stepBytes && depth <= MOST_DEPTH) {
-    const smaller = upTo(PILES).map((): Pile => []);
-    for (const { data } of pile) {
-      addTo(smaller, dealt(unpackPiece(await data.read(job)), partitioning, PILES, depth), job);
+    const smaller = upTo(BINS).map((): Bin => []);
+    for (const { data } of bin) {
+      addTo(smaller, dealt(unpackPartial(await data.read(job)), partitioning, BINS, depth), job);
       await job.pause();
     }
     // Rows that stay together are most likely one partition, which need not be divided if it fits.
@@ -86,28 +86,28 @@ async function* resultsOf(pile: Pile, partitioning: Partitioning, job: Job, dept
     return;
   }
 
-  const gatherer = gathererFor(partitioning);
-  for (const { data } of pile) {
-    gatherer.merge(unpackPiece(await data.read(job)));
-    if (gatherer.bytes > wholeBytes)
+  const combiner = combinerFor(partitioning);
+  for (const { data } of bin) {
+    combiner.merge(unpackPartial(await data.read(job)));
+    if (combiner.bytes > wholeBytes)
       fail(
         "limit",
-        `a window's partition would pass the ${inMegabytes(wholeBytes)} that a node can work on; PARTITION BY more, select fewer columns, or ${RAISE_MEMORY}`,
+        `one partition of the rows would pass the ${inMegabytes(wholeBytes)} that a node can work on; ${partitioning.kind === "window" ? "PARTITION BY more, " : ""}select fewer columns, or ${RAISE_MEMORY}`,
       );
     if (job.turnIsOver) await job.pause();
   }
-  yield await job.inTurns(gatherer.finish(wholeBytes));
+  yield await job.inTurns(combiner.finish(wholeBytes));
 }
 
-function pilesOf(stage: number, job: Job): Pile[] {
+function binsOf(stage: number, job: Job): Bin[] {
   return entryOf(
-    entryOf(piles, job, () => new Map()),
+    entryOf(bins, job, () => new Map()),
     stage,
-    () => upTo(PILES).map((): Pile => []),
+    () => upTo(BINS).map((): Bin => []),
   );
 }
 
-function addTo(own: readonly Pile[], pieces: readonly (PackedPiece | undefined)[], job: Job): void {
-  for (const [i, piece] of pieces.entries())
-    if (piece) own[i].push({ data: job.spillable(new Uint8Array(piece.data), BYTES), bytes: piece.bytes });
+function addTo(own: readonly Bin[], partials: readonly (PackedPartial | undefined)[], job: Job): void {
+  for (const [i, partial] of partials.entries())
+    if (partial) own[i].push({ data: job.spillable(new Uint8Array(partial.data), BYTES), bytes: partial.bytes });
 }

@@ -11,7 +11,7 @@ import { bulkHandlers } from "../bulk/index.ts";
 import type { Job, Jobs } from "../jobs/index.ts";
 import { gaugeRuns } from "../join/index.ts";
 import type { SpillFiles } from "../memory/index.ts";
-import { fetchStashed, type Stores, scan, stash, takePieces } from "../query/index.ts";
+import { fetchStashed, type Stores, scan, stash, takePartials } from "../query/index.ts";
 import { type DurableRuns, Run, serveExcerpts } from "../storage/index.ts";
 import {
   countPairs,
@@ -105,7 +105,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     scan: (request, job) => scan(request, storesFor(job)),
     stash: ({ id, bytes }, job) => stash(id, bytes, jobs.get(job)),
     fetchStashed: ({ id, frees }, job) => fetchStashed(id, frees, jobs.get(job)),
-    takePieces: ({ stage, pieces }, job) => takePieces(stage, pieces, jobs.get(job)),
+    takePartials: ({ stage, partials }, job) => takePartials(stage, partials, jobs.get(job)),
     resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
     throttle(_, job) {
       jobs.get(job).isThrottled = true;

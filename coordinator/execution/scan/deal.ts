@@ -1,5 +1,5 @@
 import { fail } from "../../../shared/base/errors.ts";
-import { dealtToNodes, gathererFor } from "../../../shared/compute/plan/partitioning.ts";
+import { combinerFor, dealtToNodes } from "../../../shared/compute/plan/partitioning.ts";
 import { frameOf } from "../../../shared/data/columns/frame.ts";
 import type { PartitionsEnd } from "../../../shared/wire/protocol/scans.ts";
 import { type Feed, isOnNodes, type StageOf } from "../../sql/index.ts";
@@ -22,9 +22,9 @@ export async function dealFeed(
     return;
   }
   for await (const table of readFeed(transaction, feed, width)) {
-    const gatherer = gathererFor(partitioning);
-    gatherer.add(frameOf(table));
-    const byNode = dealtToNodes(gatherer.piece(), partitioning, nodeCount);
-    await job.callEach("takePieces", byNode, (pieces) => ({ stage, pieces }));
+    const combiner = combinerFor(partitioning);
+    combiner.add(frameOf(table));
+    const byNode = dealtToNodes(combiner.partial(), partitioning, nodeCount);
+    await job.callEach("takePartials", byNode, (partials) => ({ stage, partials }));
   }
 }

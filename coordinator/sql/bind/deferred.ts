@@ -25,28 +25,28 @@ export interface Window {
   readonly order: readonly SortTerm[];
 }
 
-/** Its `outline` is the window as it was bound. The expressions that count are the arguments, which take their places. */
-type WindowValue = Expression & { readonly kind: "call"; readonly outline: Window };
+/** Its `template` is the window as it was bound. The expressions that count are the arguments, which take their places. */
+type WindowValue = Expression & { readonly kind: "call"; readonly template: Window };
 
 export function lookupValue(lookup: Lookup, keys: readonly Expression[], column: number, type: DataType): LookupValue {
   return { kind: "call", name: "lookup", args: keys, type, lookup, column };
 }
 
-export function windowValue(outline: Window): WindowValue {
-  const { call, partition, order } = outline;
+export function windowValue(template: Window): WindowValue {
+  const { call, partition, order } = template;
   const args = [
     ...partition,
     ...order.map(({ expression }) => expression),
     ...call.args,
     ...(call.filter ? [call.filter] : []),
   ];
-  return { kind: "call", name: "window", args, type: call.type, outline };
+  return { kind: "call", name: "window", args, type: call.type, template };
 }
 
 /** The window that a deferred call stands for, if it does. */
 export function windowOf(expression: Expression): Window | undefined {
   if (!isWindow(expression)) return undefined;
-  const { call, partition, order } = expression.outline;
+  const { call, partition, order } = expression.template;
   const rest = [...expression.args];
   return {
     partition: rest.splice(0, partition.length),
@@ -60,7 +60,7 @@ export function isLookup(expression: Expression): expression is LookupValue {
 }
 
 export function isWindow(expression: Expression): expression is WindowValue {
-  return "outline" in expression;
+  return "template" in expression;
 }
 
 /** The deferred calls in `expression`, the innermost first. */

@@ -7,6 +7,7 @@ import {
   shiftColumns,
 } from "../../../shared/compute/expressions/expression.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
+import type { Field } from "../../../shared/data/types.ts";
 import { sizesIn } from "../dataflow/join-spec.ts";
 import { equalityFactors, equalityOf } from "../equalities.ts";
 import { withCondition } from "../filters.ts";
@@ -70,13 +71,11 @@ export function bindJoin(
   if (nearest && waiting.length > 0)
     binder.refuse(join.on, `under NEAREST, a subquery in ON can read only ${joined.alias}`);
   const inputs = [left, rowsMeeting([joined.plan], early)] as const;
-  const fields = [...left.fields, ...joined.plan.fields];
-  if (nearest) {
-    const by = scope.addHidden(joined, nearest.by.type);
-    if (!join.nearest?.by && joined.distance) joined.distance = { ...joined.distance, expression: by };
-    joined.rank = scope.addHidden(joined, "int64");
-    fields.push({ name: "", type: by.type }, { name: "", type: "int64" });
-  }
+  const fields = [
+    ...left.fields,
+    ...joined.plan.fields,
+    ...(nearest ? addRanking(join, nearest.by, joined, scope) : []),
+  ];
   const origins = factors.flatMap(({ axes }) => axes.flatMap(([origin]) => columnsIn(origin)));
   joined.sources = origins.map((column) => scope.columns[column].relation);
   joined.isToMany = factors.length > 0 && nearest?.count !== 1 && !fixesOneRow(factors, others, joined);
@@ -87,6 +86,14 @@ export function bindJoin(
     keeps === "matches",
   );
   return { plan, late: waiting };
+}
+
+/** Gives the scope the two columns that `NEAREST` adds, and returns their fields: what it ranks by, and the rank. */
+function addRanking({ nearest }: Join, { type }: Expression, joined: Relation, scope: Scope): Field[] {
+  const by = scope.addHidden(joined, type);
+  if (!nearest?.by && joined.distance) joined.distance = { ...joined.distance, expression: by };
+  joined.rank = scope.addHidden(joined, "int64");
+  return [by, joined.rank].map((column) => ({ name: "", type: column.type }));
 }
 
 function isLate(condition: Expression): boolean {

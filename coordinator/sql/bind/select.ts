@@ -52,21 +52,8 @@ export function bindClauses(select: Select, binding: Binding, given: SubqueryBin
 
   const positions = select.groupBy && added === "positions" ? grouping.positions() : [];
   const isAsWritten = added === "nothing" || select.distinct || select.distinctOn;
-  const all = isAsWritten ? [...listed] : withGroupingColumns(listed, keys, positions, select);
-  const { length: width } = all;
-  const columnOf = (term: Term): number => {
-    const expression = referredTo(term, listed, binding)?.expression ?? late.bind(term);
-    const column = all.findIndex((item) => isDeepStrictEqual(item.expression, expression));
-    if (column < 0 && select.distinct)
-      sql.refuse(term, "with DISTINCT, ORDER BY may use only what is in the select list");
-    return column < 0 ? all.push({ name: "", expression, at: term }) - 1 : column;
-  };
-  const order = (select.orderBy ?? []).flatMap(({ term, ...direction }) =>
-    (isAll(term, scope, listed) ? [...listed.keys()].map((i) => all.indexOf(listed[i])) : [columnOf(term)]).map(
-      (column) => ({ column, ...direction }),
-    ),
-  );
-  const distinctOn = select.distinctOn?.map(columnOf);
+  const shown = isAsWritten ? listed : withGroupingColumns(listed, keys, positions, select);
+  const { all, order, distinctOn } = bindOrdering(select, shown, listed, late);
 
   const isGrouped = select.groupBy || having || grouping.aggregates.length > 0;
   if (isGrouped)
@@ -90,13 +77,34 @@ export function bindClauses(select: Select, binding: Binding, given: SubqueryBin
     having: having && over(having.expression),
     qualify: qualify && over(qualify.expression),
     outputs: all.map(({ name, expression }) => ({ name, expression: over(expression) })),
-    width,
+    width: shown.length,
     distinct: select.distinct,
     distinctOn,
     order,
     offset: select.offset ? bindCount(select.offset, binding) : 0,
     limit: select.limit ? bindCount(select.limit, binding) : Infinity,
   };
+}
+
+/** `ORDER BY` and `DISTINCT ON`, as places in `all`: the items that are `shown`, and then those that only these two read. */
+function bindOrdering(
+  { orderBy = [], distinct, distinctOn }: Select,
+  shown: readonly Item[],
+  listed: readonly Item[],
+  binder: TermBinder,
+): Pick<Clauses, "order" | "distinctOn"> & { all: Item[] } {
+  const all = [...shown];
+  const placeOf = (term: Term): number => {
+    const expression = referredTo(term, listed, binder.binding)?.expression ?? binder.bind(term);
+    const column = all.findIndex((item) => isDeepStrictEqual(item.expression, expression));
+    if (column < 0 && distinct) binder.refuse(term, "with DISTINCT, ORDER BY may use only what is in the select list");
+    return column < 0 ? all.push({ name: "", expression, at: term }) - 1 : column;
+  };
+  const order = orderBy.flatMap(({ term, ...direction }) => {
+    const columns = isAll(term, binder.scope, listed) ? listed.map((item) => all.indexOf(item)) : [placeOf(term)];
+    return columns.map((column) => ({ column, ...direction }));
+  });
+  return { all, order, distinctOn: distinctOn?.map(placeOf) };
 }
 
 function checkClauses(

@@ -3,6 +3,7 @@ import { ArrayViewError } from "../../../shared/base/errors.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { AGGREGATES } from "../../../shared/compute/aggregates/registry.ts";
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import type { ScalarFunction } from "../../../shared/compute/expressions/function.ts";
 import { FUNCTIONS } from "../../../shared/compute/expressions/registry.ts";
 import { WINDOW_FUNCTIONS } from "../../../shared/compute/windows/functions.ts";
 import { STRING_AGG } from "../../../shared/compute/windows/window.ts";
@@ -254,8 +255,11 @@ export class TermBinder {
     if (term.distinct || term.filter || term.orderBy || over)
       this.refuse(term, `${name} is no aggregate, so it takes no DISTINCT, FILTER, ORDER BY or OVER`);
     if (name === "TRY") return this.attempt(term);
-    const form = FORMS.get(name)?.(term, this);
-    if (form) return form;
+    return FORMS.get(name)?.(term, this) ?? this.scalarCall(term);
+  }
+
+  private scalarCall(term: TermOf<"call">): Expression {
+    const { name } = term;
     const scalar = FUNCTIONS.get(name);
     if (!scalar && name !== "COALESCE")
       this.refuse(term, `there is no function ${name}${suggestion(name, FUNCTION_NAMES)}`);
@@ -268,7 +272,12 @@ export class TermBinder {
     if (COMPARISONS.has(name)) return this.compare(name, given, term.args, term);
     if (name === "//" && given.length !== 2) this.refuse(term, "DIV takes two arguments");
     const ofDates = dateArithmetic(name, this.withDatesTyped(given, term));
-    if (ofDates) return ofDates;
+    return ofDates ?? this.withSignature(term, scalar, given);
+  }
+
+  /** The call, with its arguments cast to the first of the function's signatures that fits them. */
+  private withSignature(term: TermOf<"call">, scalar: ScalarFunction, given: readonly Expression[]): Expression {
+    const { name } = term;
     if (scalar.keepsFloats?.(given) && given.some(({ type }) => type === "float")) {
       const args = this.alike(given, term, `the arguments of ${name}`);
       if (scalar.signature(args.map(({ type }) => type))) return call(name, args, args[0].type);

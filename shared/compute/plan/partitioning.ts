@@ -2,8 +2,8 @@
  * Work that a query's nodes do by partition. Rows are *dealt* to the nodes by the hash of their keys, so that all with one
  * key meet on one node. That node then gives their windows, or their groups.
  *
- * Rows travel in *pieces*, and are summed up on the way where they can be: as partial groups, or as just the first rows of
- * each partition.
+ * Rows travel as partial results, which are combined on the way where they can be: into groups, or into just the first
+ * rows of each partition.
  */
 import { upTo } from "../../base/collections.ts";
 import { packData, unpackData } from "../../base/files/plain-data.ts";
@@ -27,8 +27,8 @@ import { firstRowsOf } from "../windows/first-rows.ts";
 import { type WindowSpec, windowed } from "../windows/window.ts";
 import type { Grouping } from "./aggregation-spec.ts";
 
-/** A node keeps its pieces in so many *piles*, and works on one at a time. A pile that is too large is divided into as many. */
-export const PILES = 8;
+/** A node keeps what it is dealt in so many bins, and works on one at a time. A large one is divided into as many. */
+export const BINS = 8;
 
 export type Partitioning =
   | ({ readonly kind: "groups" } & Grouping)
@@ -41,39 +41,39 @@ export type Partitioning =
     };
 
 /** Some rows, or the keys and states of some groups. */
-export interface Piece {
+export interface PartialResult {
   readonly rows: Table;
   readonly states?: States;
 }
 
-/** A piece as it is sent and kept, with what it takes when it is not packed. */
-export interface PackedPiece {
+/** A partial result as it is sent and kept, with what it takes when it is not packed. */
+export interface PackedPartial {
   readonly data: Uint8Array;
   readonly bytes: number;
 }
 
-/** Gathers rows, or pieces, into one piece. */
-export interface Gatherer {
+/** Combines rows and partial results. */
+export interface Combiner {
   readonly bytes: number;
   add(frame: Frame): void;
-  merge(piece: Piece): void;
+  merge(partial: PartialResult): void;
   /** Undefined if it has had no rows. */
-  piece(): Piece | undefined;
+  partial(): PartialResult | undefined;
   /** The result for whole partitions. It must have had some rows. */
   finish(mostBytes: number): Stepwise<Frame>;
 }
 
-export function gathererFor(partitioning: Partitioning): Gatherer {
-  return partitioning.kind === "groups" ? groupGatherer(partitioning) : rowGatherer(partitioning);
+export function combinerFor(partitioning: Partitioning): Combiner {
+  return partitioning.kind === "groups" ? groupCombiner(partitioning) : rowCombiner(partitioning);
 }
 
-/** A piece for each of `count` ways, if that gets any rows. Each `depth` divides the rows anew. */
+/** Divides a partial result into `count`, each undefined if it gets no rows. Each `depth` divides the rows anew. */
 export function dealt(
-  { rows, states }: Piece,
+  { rows, states }: PartialResult,
   partitioning: Partitioning,
   count: number,
   depth: number,
-): (PackedPiece | undefined)[] {
+): (PackedPartial | undefined)[] {
   const keys = partitioning.kind === "groups" ? partitioning.keys.length : partitioning.window.keys;
   const labels = hashKeys(firstColumns(rows, keys));
   for (let row = 0; row < labels.length; row++)
@@ -86,23 +86,23 @@ export function dealt(
   });
 }
 
-/** What each node gets of a piece: a piece for each of its piles. A node that gets nothing is left out. */
+/** What each node gets for each of its bins. A node that gets nothing is left out. */
 export function dealtToNodes(
-  piece: Piece | undefined,
+  partial: PartialResult | undefined,
   partitioning: Partitioning,
   nodeCount: number,
-): Map<number, (PackedPiece | undefined)[]> {
-  const all = piece ? dealt(piece, partitioning, nodeCount * PILES, 0) : [];
-  const byNode = upTo(nodeCount).map((node) => [node, all.slice(node * PILES, (node + 1) * PILES)] as const);
+): Map<number, (PackedPartial | undefined)[]> {
+  const all = partial ? dealt(partial, partitioning, nodeCount * BINS, 0) : [];
+  const byNode = upTo(nodeCount).map((node) => [node, all.slice(node * BINS, (node + 1) * BINS)] as const);
   return new Map(byNode.filter(([, own]) => own.some((each) => each !== undefined)));
 }
 
-export function unpackPiece(data: Uint8Array): Piece {
+export function unpackPartial(data: Uint8Array): PartialResult {
   const { rows, states } = unpackData<{ rows: Uint8Array; states?: States }>(data);
   return { rows: decodeTable(rows), states };
 }
 
-function groupGatherer({ keys, aggregates }: Grouping): Gatherer {
+function groupCombiner({ keys, aggregates }: Grouping): Combiner {
   const groups = new Groups(new Aggregator(aggregates));
   return {
     get bytes() {
@@ -110,7 +110,7 @@ function groupGatherer({ keys, aggregates }: Grouping): Gatherer {
     },
     add: (frame) => groups.addRows(frame, keys),
     merge: ({ rows, states }) => states && groups.merge(rows, states),
-    piece: () => (groups.size > 0 ? { rows: groups.keys, states: groups.states } : undefined),
+    partial: () => (groups.size > 0 ? { rows: groups.keys, states: groups.states } : undefined),
     *finish() {
       yield;
       return groups.frame();
@@ -118,7 +118,7 @@ function groupGatherer({ keys, aggregates }: Grouping): Gatherer {
   };
 }
 
-function rowGatherer({ width, window, firsts }: Partitioning & { kind: "window" }): Gatherer {
+function rowCombiner({ width, window, firsts }: Partitioning & { kind: "window" }): Combiner {
   const tables: Table[] = [];
   let bytes = 0;
   const wanted = (frame: Frame): Table =>
@@ -134,7 +134,7 @@ function rowGatherer({ width, window, firsts }: Partitioning & { kind: "window" 
     },
     add: (frame) => keep(wanted(frame)),
     merge: ({ rows }) => keep(rows),
-    piece: () => (tables.length > 0 ? { rows: all() } : undefined),
+    partial: () => (tables.length > 0 ? { rows: all() } : undefined),
     finish: (mostBytes) => windowed(all(), window, mostBytes),
   };
 }

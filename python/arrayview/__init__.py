@@ -7,7 +7,7 @@
 
 from .database import Database, connect
 from .errors import ArrayViewError, Notice
-from .loading import Batch
+from .loading import BatchResult
 from .result import Result
 
-__all__ = ["ArrayViewError", "Batch", "Database", "Notice", "Result", "connect"]
+__all__ = ["ArrayViewError", "BatchResult", "Database", "Notice", "Result", "connect"]

@@ -1,19 +1,18 @@
-import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, Literal
 
 import pyarrow as pa
 
-from . import frames
+from . import tables
 from .errors import ArrayViewError, warn_of
-from .loading import Batch, as_stream, pieces_of, send_batch, with_progress
+from .loading import BatchResult, as_stream, first_of, record_batches_of, send_batch, with_progress
+from .parameters import parameters_of
 from .result import Result
 from .transport import ARROW, FRAMES, Transport
-from .watching import changes_of
+from .watching import Changes
 
 Mode = Literal["insert", "upsert", "ignore", "delete", "changes"]
 
@@ -23,7 +22,7 @@ def connect(
 ) -> "Database":
     """Uses a running cluster. `ca` is the file of a certificate to trust, and `client` names you in its records."""
     transport = Transport(url, token or os.environ.get("ARRAYVIEW_TOKEN"), ca or os.environ.get("ARRAYVIEW_CA"), client)
-    transport.json(transport.send("status", silence=30))
+    transport.json(transport.send("status", timeout_seconds=30))
     return Database(transport)
 
 
@@ -35,7 +34,7 @@ class Database:
 
     def sql(self, text: str, params: Sequence[Any] = ()) -> Result:
         """Runs statements, in which $1, $2… stand for `params`, and gives the result of the last."""
-        body = {"sql": text, "params": [_as_json(value) for value in params]}
+        body = {"sql": text, "params": parameters_of(params)}
         result = Result(self._transport, self._transport.send("sql", body=body, accept=f"{ARROW}, {FRAMES}"))
         warn_of(result.notices)
         return result
@@ -52,30 +51,32 @@ class Database:
         dims: Sequence[str] | None = None,
         key: Sequence[str] | None = None,
         progress: bool = True,
-    ) -> Batch:
+    ) -> BatchResult:
         """Applies a table of pandas, polars, pyarrow or astropy as one batch. `create` makes the array if need be."""
         if not create and (dims or key):
             raise ArrayViewError("bad_input", "dims and key describe a new array, so they need create=True")
-        rows = frames.to_arrow(data)
-        pieces = pieces_of(rows)
-        first = list(islice(pieces, 1))
+        rows = tables.to_arrow(data)
+        if not rows.schema.names:
+            raise ArrayViewError("bad_input", "the table has no columns")
+        batches = record_batches_of(rows)
+        first = first_of(batches) if create else []
         is_new = create and self._create(array, as_stream(rows.schema, first), mode, dims, key)
-        pieces = chain(first, pieces)
+        batches = chain(first, batches)
         if progress:
-            pieces = with_progress(pieces, array, len(data) if hasattr(data, "__len__") else None)
+            batches = with_progress(batches, array, len(data) if hasattr(data, "__len__") else None)
         try:
             options = {"mode": mode, "id": id, "on_error": on_error}
-            batch = send_batch(self._transport, array, as_stream(rows.schema, pieces), options)
+            result = send_batch(self._transport, array, as_stream(rows.schema, batches), options)
         except BaseException:
             if is_new:
                 self._drop_if_empty(array)
             raise
-        warn_of(batch.notices)
-        return batch
+        warn_of(result.notices)
+        return result
 
     def watch(self, view: str, since: int | None = None, *, follow: bool = True) -> Iterator[tuple[int, pa.Table]]:
         """Each version after `since`, with the rows that went (`diff` is -1) and came (1). 0 gives all rows first."""
-        return changes_of(self._transport, view, since, follow)
+        return Changes(self._transport, view, since, follow)
 
     def close(self) -> None:
         self._transport.close()
@@ -89,7 +90,7 @@ class Database:
     def _create(
         self, array: str, sample: Iterator[bytes], mode: Mode, dims: Sequence[str] | None, key: Sequence[str] | None
     ) -> bool:
-        """Returns false if the array exists already."""
+        """Makes the array that fits `sample`, and returns true, unless one has that name."""
         if array.lower() in (str(name).lower() for name in self.sql("SHOW ARRAYS").to_arrow()["name"]):
             return False
         if mode == "upsert" and not key:
@@ -97,7 +98,7 @@ class Database:
         query = {"mode": mode, "dims": dims, "key": key}
         definition = self._transport.json(self._transport.send("arrays", array, "definition", query=query, body=sample))
         self.sql(definition["sql"])
-        warn_of(definition["notices"])
+        warn_of(notice.replace("--dims", "dims=") for notice in definition["notices"])
         return True
 
     def _drop_if_empty(self, array: str) -> None:
@@ -105,14 +106,3 @@ class Database:
         with suppress(ArrayViewError):
             if len(self.sql(f"SELECT 1 FROM {name} LIMIT 1").to_arrow()) == 0:
                 self.sql(f"DROP ARRAY {name}")
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, date):
-        return value.isoformat()
-    # A scalar of NumPy. The item of a time in nanoseconds would be a bare number.
-    if hasattr(value, "dtype"):
-        return str(value) if value.dtype.kind == "M" else _as_json(value.item())
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value).replace("inf", "Infinity").replace("nan", "NaN")
-    return value

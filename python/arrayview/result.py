@@ -1,4 +1,3 @@
-import html
 import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -7,7 +6,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 import urllib3
 
-from . import frames
+from . import display, tables
+from .errors import ArrayViewError
 from .transport import FRAMES, Transport
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 # A result of up to this size is read at once, so that keeping it holds nothing on the cluster.
 EAGER_BYTES = 32 * 2**20
-SHOWN_ROWS = 20
 
 
 class Result:
@@ -61,44 +60,28 @@ class Result:
 
     def to_arrow(self) -> pa.Table:
         self._hold(float("inf"))
-        return pa.Table.from_batches(self._held, self.schema)
+        return self._fetched()
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Integers and booleans get pandas's nullable types, so that a NULL costs an id no digits."""
-        return frames.to_pandas(self.to_arrow())
+        return tables.to_pandas(self.to_arrow())
 
     def to_astropy(self) -> "astropy.table.Table":
         """NULLs are masked."""
-        return frames.to_astropy(self.to_arrow())
+        return tables.to_astropy(self.to_arrow())
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
-        """By this, polars and DuckDB take a result as it is."""
+        """Lets polars and DuckDB read a result directly."""
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
-        if self.message is not None:
-            return self.message
-        lines = [self.schema.names, *self._first_rows()]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        padded = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*padded, self._extent()])
+        return self.message or f"{display.as_text(self._fetched())}\n{self._extent()}"
 
     def _repr_html_(self) -> str | None:
-        if self.message is not None:
-            return None
+        return None if self.message else f"{display.as_html(self._fetched())}<p>{self._extent()}</p>"
 
-        def row(tag: str, cells: list[str]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        body = "".join(row("td", cells) for cells in self._first_rows())
-        # The class keeps a notebook from reading text between dollar signs as a formula.
-        table = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{row("th", self.schema.names)}</thead>'
-        return f"{table}<tbody>{body}</tbody></table><p>{self._extent()}</p>"
-
-    def _first_rows(self) -> list[list[str]]:
-        first = pa.Table.from_batches(self._held, self.schema).slice(0, SHOWN_ROWS)
-        rows = zip(*(column.to_pylist() for column in first.columns), strict=True)
-        return [["NULL" if value is None else str(value) for value in row] for row in rows]
+    def _fetched(self) -> pa.Table:
+        return pa.Table.from_batches(self._held, self.schema)
 
     def _extent(self) -> str:
         if self._is_spent:
@@ -120,4 +103,6 @@ class Result:
 
     def _check_whole(self) -> None:
         if self._is_spent:
-            raise ValueError("this result has been read by batches(), or broke off; run the query again")
+            raise ArrayViewError(
+                "bad_input", "this result has been read by batches(), or broke off; run the query again"
+            )

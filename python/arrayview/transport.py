@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,10 +26,18 @@ LONGEST_WAIT_SECONDS = 7 * 24 * 3600
 class Transport:
     def __init__(self, url: str, token: str | None, ca: str | None, client: str | None) -> None:
         self.url = url.rstrip("/")
-        self._pool = urllib3.PoolManager(retries=False, ca_certs=ca, maxsize=4)
-        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._ca = ca
+        # By process, as a forked one that shared a connection would read another's replies.
+        self._pools: dict[int, urllib3.PoolManager] = {}
+        self._headers = {"Authorization": f"Bearer {quote(token.strip(), safe='+/=')}"} if token else {}
         if client:
             self._headers["arrayview-client"] = quote(client)
+
+    @property
+    def _pool(self) -> urllib3.PoolManager:
+        if os.getpid() not in self._pools:
+            self._pools[os.getpid()] = urllib3.PoolManager(retries=False, ca_certs=self._ca, maxsize=4)
+        return self._pools[os.getpid()]
 
     def send(
         self,
@@ -36,12 +45,12 @@ class Transport:
         query: Mapping[str, Any] | None = None,
         body: Mapping[str, Any] | Iterable[bytes] | None = None,
         accept: str = JSON,
-        silence: float = LONGEST_WAIT_SECONDS,
+        timeout_seconds: float = LONGEST_WAIT_SECONDS,
     ) -> urllib3.BaseHTTPResponse:
-        """Posts a mapping as JSON, or bytes as Arrow, or with no body gets. It waits `silence` seconds at most."""
+        """A GET if there is no body. Otherwise it posts a mapping as JSON, or bytes as Arrow."""
         given = {name: value for name, value in (query or {}).items() if value is not None}
         route = "/".join(quote(part, safe="") for part in path)
-        with self.reaching():
+        with self.translating_errors():
             response = self._pool.request(
                 "GET" if body is None else "POST",
                 f"{self.url}/v1/{route}?{urlencode(given, doseq=True)}",
@@ -52,7 +61,7 @@ class Transport:
                     "Content-Type": JSON if isinstance(body, Mapping) else ARROW,
                 },
                 # urllib3 applies the time for connecting to the sending of a body too, which a busy cluster may slow.
-                timeout=urllib3.Timeout(connect=silence, read=silence),
+                timeout=urllib3.Timeout(connect=timeout_seconds, read=timeout_seconds),
                 preload_content=False,
             )
             if response.status != 200:
@@ -60,16 +69,20 @@ class Transport:
             return response
 
     def json(self, response: urllib3.BaseHTTPResponse) -> Any:
-        with self.reaching():
+        with self.translating_errors():
             return response.json()
 
     def close(self) -> None:
         self._pool.clear()
 
     @contextmanager
-    def reaching(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         try:
             yield
+        except urllib3.exceptions.SSLError as error:
+            raise ArrayViewError(
+                "unavailable", f"TLS to {self.url} failed; `ca` names a certificate to trust: {error}"
+            ) from error
         except urllib3.exceptions.HTTPError as error:
             raise ArrayViewError("unavailable", f"no answer from {self.url}: {error}") from error
 
@@ -113,7 +126,7 @@ class _Payloads(io.RawIOBase):
             raise ArrayViewError(**json.loads(payload))
 
     def _exactly(self, length: int) -> bytes:
-        with self._transport.reaching():
+        with self._transport.translating_errors():
             data = self._response.read(length) if length else b""
         if len(data) < length:
             raise ArrayViewError("unavailable", "the reply broke off")

@@ -1,5 +1,6 @@
 """Errors, streams, interruptions and the feed."""
 
+import multiprocessing
 import os
 import re
 import signal
@@ -35,7 +36,7 @@ def test_errors_have_codes(db):
     twice = pa.table({"x": [1, 2], "y": [1, 2], "id": [7, 7]})
     assert code_of(lambda: db.sql("SELEC 1")) == "bad_sql"
     assert code_of(lambda: db.load("nowhere", pa.table({"n": range(3_000_000)}))) == "not_found"
-    assert code_of(lambda: next(db.watch("nowhere"))) == "not_found"
+    assert code_of(lambda: db.watch("nowhere")) == "not_found"
     assert code_of(lambda: db.load("points", twice, create=True, key=["id"])) == "conflict"
     assert rows_of(db, "SHOW ARRAYS") == []
 
@@ -45,7 +46,7 @@ def test_tokens(tmp_path):
     cluster = Cluster(tmp_path / "data", "--secrets", tmp_path / "secrets")
     try:
         assert code_of(lambda: arrayview.connect(cluster.url)) == "unauthorized"
-        reader = arrayview.connect(cluster.url, (tmp_path / "secrets/read.token").read_text().strip())
+        reader = arrayview.connect(cluster.url, (tmp_path / "secrets/read.token").read_text())
         assert rows_of(reader, "SELECT 1") == [[1]]
         assert code_of(lambda: reader.sql("CREATE TABLE t (n INT)")) == "unauthorized"
     finally:
@@ -68,7 +69,7 @@ def test_a_large_result_streams_and_never_passes_for_whole(db, monkeypatch):
     failing = db.sql(f"SELECT 1 / (n - 299999) {numbers}")
     assert code_of(failing.to_arrow) == "bad_input"
     for spent in [large, failing]:
-        with pytest.raises(ValueError, match="run the query again"):
+        with pytest.raises(ArrayViewError, match="run the query again"):
             spent.to_arrow()
 
 
@@ -83,15 +84,15 @@ def test_ctrl_c_cancels_a_statement(db):
 def test_a_load_shows_its_progress_and_ctrl_c_cancels_it(db, monkeypatch, capsys):
     monkeypatch.setattr(loading, "PROGRESS_SECONDS", 0)
     db.sql("CREATE TABLE t (n INT)")
-    piece = pa.record_batch({"n": range(1000)})
+    batch = pa.record_batch({"n": range(1000)})
 
     def interrupted(_):
-        yield from [piece, piece]
+        yield from [batch, batch]
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(arrayview.database, "pieces_of", interrupted)
+    monkeypatch.setattr(arrayview.database, "record_batches_of", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        db.load("t", pa.Table.from_batches([piece] * 3))
+        db.load("t", pa.Table.from_batches([batch] * 3))
     assert "t: sent 2,000 of 3,000 rows" in capsys.readouterr().err
     assert rows_of(db, "SELECT COUNT(*) FROM t") == [[0]]
 
@@ -118,3 +119,36 @@ def test_the_tutorial_prints_what_it_shows(db, cluster, capsys):
     [code], [shown] = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ["python", "text"])
     exec(code.replace("http://127.0.0.1:7070", cluster.url), {})
     assert capsys.readouterr().out == shown
+
+
+def test_watch_begins_when_it_is_called(db):
+    db.sql("CREATE TABLE t (n INT); CREATE MATERIALIZED VIEW v AS SELECT n FROM t")
+    feed = db.watch("v")
+    db.sql("INSERT INTO t VALUES (1); INSERT INTO t VALUES (2)")
+    assert next(feed)[1]["n"].to_pylist() == [1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_processes_get_their_own_answers(db):
+    def ask(n):
+        os._exit(any(rows_of(db, f"SELECT {n}") != [[n]] for _ in range(20)))
+
+    workers = [multiprocessing.get_context("fork").Process(target=ask, args=[n], daemon=True) for n in range(3)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join(30)
+    assert [worker.exitcode for worker in workers] == [0, 0, 0]
+
+
+def test_a_failing_source_raises_its_own_error_and_loads_nothing(db):
+    db.sql("CREATE TABLE t (n INT)")
+    batch = pa.record_batch({"n": range(600_000)})
+
+    def failing():
+        yield from [batch, batch]
+        raise FileNotFoundError("night 2")
+
+    with pytest.raises(FileNotFoundError):
+        db.load("t", pa.RecordBatchReader.from_batches(batch.schema, failing()))
+    assert rows_of(db, "SELECT COUNT(*) FROM t") == [[0]]

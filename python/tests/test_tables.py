@@ -1,6 +1,7 @@
 """Values cross unchanged, from and to each library."""
 
-from datetime import date, datetime, timezone
+from datetime import date, datetime, timedelta, timezone
+from uuid import UUID
 
 import astropy.units as u
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from astropy.coordinates import SkyCoord
 from astropy.table import MaskedColumn, QTable, Table
 from astropy.time import Time
 
@@ -94,3 +96,57 @@ def test_a_result_shows_as_a_table_of_text(db):
     assert "<td>&lt;b&gt;</td><td>NULL</td>" in result._repr_html_()
     assert repr(result) == "<i>  none\n<b>  NULL\n(1 row)"
     assert repr(db.sql("CREATE TABLE t (n INT)")) == "created the table t"
+
+
+def columns_of(db, data):
+    db.load("made", data, create=True)
+    return db.sql("SELECT * FROM made").to_arrow()
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_the_frame_decides_the_types(db, rows):
+    frame = pd.DataFrame({"ra": [1.0], "dec": [2.0], "n": [3], "whole": [4.0], "none": [np.nan], "never": [pd.NaT]})
+    types = ["double", "double", "int64", "double", "double", "timestamp[us, tz=UTC]"]
+    assert list(map(str, columns_of(db, frame[:rows]).schema.types)) == types
+
+
+def test_what_arrow_would_misread_in_pandas(db):
+    days = pd.DatetimeIndex([NOON, NOON])
+    columns = {
+        "x": np.array([1, 2], ">f8"),
+        "y": [0, 0],
+        "month": pd.period_range("2024-03", periods=2, freq="M"),
+        "mixed": [date(2024, 1, 1), NOON],
+        "uuid": [None, UUID(int=1)],
+        "bin": pd.cut([1, 2], [0, 5]),
+    }
+    april = datetime(2024, 4, 1, tzinfo=timezone.utc)
+    last = columns_of(db, pd.DataFrame(columns, index=days)).sort_by("x").to_pylist()[1]
+    assert list(last.values()) == [2, 0, april, NOON, str(UUID(int=1)), "(0, 5]", NOON]
+
+
+@pytest.mark.filterwarnings("ignore:ERFA")
+def test_coordinates_and_far_times_of_astropy(db):
+    times = Time(["1600-01-01T00:00:00", "2016-12-31T23:59:60.5", "2300-01-01T00:00:00", "2000-01-01T00:00:00"])
+    times[3] = np.ma.masked
+    made = columns_of(db, QTable({"sky": SkyCoord([1, 2, 3, 4] * u.hourangle, 5 * u.deg), "t": times})).sort_by(
+        "sky_ra"
+    )
+    assert made["sky_ra"].to_pylist() == pytest.approx([15, 30, 45, 60])
+    assert [time and time.year for time in made["t"].to_pylist()] == [1600, 2017, 2300, None]
+
+
+@pytest.mark.parametrize("data", [pd.DataFrame({"odd": [1, "a"]}), Table({"odd": [[1, 2]]}), Table({"odd": [1j]})])
+def test_a_column_that_cannot_be_sent_is_named(db, data):
+    with pytest.raises(arrayview.ArrayViewError, match="bad_input: the column odd"):
+        db.load("made", data, create=True)
+
+
+def test_missing_and_odd_parameters(db):
+    missing = [np.ma.masked, pd.NA, pd.NaT, np.datetime64("NaT", "ns")]
+    assert [db.sql("SELECT $1 IS NULL", [value]).to_arrow()[0][0].as_py() for value in missing] == [True] * 4
+    later = db.sql("SELECT $1::timestamp + $2::interval", [NOON, np.timedelta64(10**9, "ns")]).to_arrow()[0][0].as_py()
+    assert later == NOON + timedelta(seconds=1)
+    for params in [{"id": 5}, "abc", [1 * u.rad]]:
+        with pytest.raises(arrayview.ArrayViewError, match="bad_input"):
+            db.sql("SELECT $1", params)

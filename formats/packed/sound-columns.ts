@@ -5,14 +5,14 @@ import type { Column, NumberColumn, StringColumn } from "../../shared/data/colum
 import { endsOfIntegers } from "../../shared/data/columns/ends.ts";
 import { countOfTexts } from "../../shared/data/columns/texts.ts";
 import { type DataType, fitsInt64, isFloating, isWide } from "../../shared/data/types.ts";
-import { DAY_MICROS } from "../../shared/data/values/dates.ts";
+import { isMidnight } from "../../shared/data/values/dates.ts";
 import { areUtf8 } from "../common/utf8-texts.ts";
 
 export function isSound(column: Column, type: DataType): boolean {
   if (column.kind === "string") return hasSoundTexts(column);
   const { values, low, nulls } = column;
   if (nulls?.some((isNull, row) => isNull === 1 && !Object.is(values[row], 0))) return false;
-  if (type === "date" && values.some((micros, row) => micros % DAY_MICROS !== 0 || low?.[row])) return false;
+  if (type === "date" && values.some((micros, row) => !isMidnight(micros) || low?.[row])) return false;
   if (!isFloating(type)) return hasSoundIntegers(column, type);
   return (
     !low && (type === "double" || kernels.packFloats(values, values.length, blank(Uint8Array, 4 * values.length)) === 1)

@@ -1,15 +1,10 @@
 /** A date is held as the timestamp of its midnight in UTC. A double holds each of those exactly. */
 import { type NumberColumn, numberColumn } from "../columns/column.ts";
-import { formatTimestamp } from "./timestamps.ts";
 
 export const DAY_MICROS = 86_400_000_000;
 
 export function isMidnight(micros: number | bigint): boolean {
   return typeof micros === "number" ? micros % DAY_MICROS === 0 : micros % BigInt(DAY_MICROS) === 0n;
-}
-
-export function formatDate(micros: number | bigint): string {
-  return formatTimestamp(micros).replace("T00:00:00Z", "");
 }
 
 /** For each date or timestamp, the number of its day since 1970. */

@@ -1,7 +1,6 @@
 import type { DataType, Value } from "../types.ts";
-import { formatDate } from "./dates.ts";
 import { formatInterval } from "./intervals.ts";
-import { formatTimestamp } from "./timestamps.ts";
+import { formatDate, formatTimestamp } from "./timestamps.ts";
 
 export type JsonValue = number | string | boolean | null;
 

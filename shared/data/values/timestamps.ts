@@ -83,3 +83,8 @@ export function formatTimestamp(micros: number | bigint): string {
   const digits = String(fraction).padStart(6, "0").replace(/000$/, "");
   return fraction === 0n ? `${seconds}Z` : `${seconds}.${digits}Z`;
 }
+
+/** The date whose midnight this is. */
+export function formatDate(micros: number | bigint): string {
+  return formatTimestamp(micros).replace("T00:00:00Z", "");
+}

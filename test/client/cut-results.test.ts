@@ -100,25 +100,24 @@ describe("behind a proxy that cannot tell a broken reply from a whole one", () =
     await expect(db.load("cut", join(folder, "cut.csv"), { create: true })).rejects.toThrow(/quote/);
   });
 
-  test.skipIf(!hasPandas)("pandas, pyarrow and the Python example fail on a late failure", async () => {
+  test.skipIf(!hasPandas)("pandas, pyarrow and the Python package fail on a late failure", async () => {
     const { url } = await oldProxy(cluster.url);
     const script = `
-import io, sys, pandas, pyarrow, pyarrow.csv
-from dataframe import ARROW, JSON, ArrayView, json
-db, sql = ArrayView(sys.argv[1]), sys.argv[2]
-plain = lambda kind: io.BytesIO(db._post("/v1/sql", json.dumps({"sql": sql}).encode(), JSON, kind).read())
+import io, sys, arrayview, pandas, pyarrow, pyarrow.csv, urllib3
+url, sql = sys.argv[1:]
+plain = lambda kind: io.BytesIO(urllib3.request("POST", url + "/v1/sql", json={"sql": sql}, headers={"Accept": kind}).data)
 for read in [
     lambda: pandas.read_csv(plain("text/csv")),
     lambda: pyarrow.csv.read_csv(plain("text/csv")),
     lambda: pandas.read_json(plain("application/x-ndjson"), lines=True),
-    lambda: pyarrow.ipc.open_stream(plain(ARROW)).read_all(),
-    lambda: db.sql(sql),
+    lambda: pyarrow.ipc.open_stream(plain("application/vnd.apache.arrow.stream")).read_all(),
+    lambda: arrayview.connect(url).sql(sql).to_arrow(),
 ]:
     try:
         print(len(read()))
-    except (ValueError, OSError, RuntimeError) as error:
+    except (ValueError, OSError, arrayview.ArrayViewError) as error:
         print("failed", repr(str(error)))`;
-    const cwd = fileURLToPath(new URL("../../examples", import.meta.url));
+    const cwd = fileURLToPath(new URL("../../python", import.meta.url));
     const run = async (sql) =>
       (await promisify(execFile)(PYTHON, ["-B", "-c", script, url, sql], { cwd })).stdout.trim().split("\n");
     expect(await run(WHOLE)).toEqual(Array(5).fill("90"));

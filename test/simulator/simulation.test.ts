@@ -77,7 +77,10 @@ async function withFaultAt(nth, fault, replicas) {
   return { isApplied, calls };
 }
 
-test.each(Object.keys(FAULTS).flatMap((name) => [1, 2].map((replicas) => [name, replicas])))(
+// By default each fault meets one number of copies. With SEEDS set, it meets both.
+const copiesFor = (name) => (process.env.SEEDS ? [1, 2] : [name === "kills its process" ? 2 : 1]);
+
+test.each(Object.keys(FAULTS).flatMap((name) => copiesFor(name).map((replicas) => [name, replicas])))(
   "a batch leaves the old version or the new, whichever disk call %s (%i copies)",
   async (name, replicas) => {
     const { calls } = await withFaultAt(Infinity, undefined, replicas);

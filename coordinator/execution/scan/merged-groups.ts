@@ -13,7 +13,7 @@ import { type AggregateCall, Aggregator, functionOf } from "../../../shared/comp
 import { countDistinct } from "../../../shared/compute/aggregates/distinct.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
-import { type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { onlyIf } from "../../../shared/compute/expressions/expression.ts";
 import type { Grouping } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { type Column, numberColumn } from "../../../shared/data/columns/column.ts";
 import { derivedFrame, type Frame, frameOf, sideBySide } from "../../../shared/data/columns/frame.ts";
@@ -25,12 +25,7 @@ export const NO_KEYS: Table = { columns: [], length: 1 };
 
 /** What the nodes compute for a grouping. */
 export function partialGrouping({ keys, aggregates }: Grouping): Grouping {
-  const counted = aggregates
-    .filter(isDistinct)
-    .map(
-      ({ args: [arg], filter }): Expression =>
-        filter ? { kind: "case", args: [filter, arg, literal(null, arg.type)], type: arg.type } : arg,
-    );
+  const counted = aggregates.filter(isDistinct).map(({ args: [arg], filter }) => (filter ? onlyIf(filter, arg) : arg));
   return { keys: [...keys, ...counted], aggregates: aggregates.filter((call) => !isDistinct(call)) };
 }
 

@@ -22,7 +22,7 @@ import {
 import type { Reader, Transaction } from "../../storage/index.ts";
 import { followersOf } from "../types/retyping.ts";
 import { retyped } from "../types/schemas.ts";
-import { reshape } from "./reshape.ts";
+import { indexesOf, reshape } from "./reshape.ts";
 
 /**
  * Gives a column another type in one transaction. `reader` sees the version before it. Returns what it did, in words.
@@ -59,7 +59,7 @@ export async function alterColumn(
   const change = {
     ...{ array, schema, reader, transaction, notices },
     layout: rewrites ? layoutAfter(array, column, notices) : array.layout,
-    indexes: reader.catalog.indexes.filter(({ relation }) => relation === array.id),
+    indexes: indexesOf(array, reader.catalog),
     movesRows: column < schema.dimensions.length || isKeyColumn(schema, column),
     convert: (rows: Table) => converted(array.schema, rows, column, type),
   };

@@ -11,7 +11,7 @@ import {
   isKeyColumn,
   runOrderOf,
 } from "../../../shared/data/schema.ts";
-import type { ArrayEntry, IndexDefinition } from "../../catalog/index.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
 import {
   alteredArray,
   alteredColumn,
@@ -22,7 +22,7 @@ import {
   withSchema,
 } from "../../sql/index.ts";
 import type { Reader, Transaction } from "../../storage/index.ts";
-import { reshape } from "./reshape.ts";
+import { indexesOf, reshape } from "./reshape.ts";
 
 const NO_VIEW = "change its columns with CREATE OR REPLACE";
 
@@ -43,7 +43,7 @@ export async function renameColumn(
   const schema = withName(array.schema, column, to);
   checkUnread(array, schema, from, binding);
 
-  const old = indexesOf(array, binding);
+  const old = indexesOf(array, catalog);
   const indexes = old.map((index) => (foldName(index.column) === foldName(from) ? { ...index, column: to } : index));
   // The name of a latitude decides the order of the runs.
   const rewrites = !isDeepStrictEqual(runOrderOf(schema), runOrderOf(array.schema));
@@ -113,7 +113,7 @@ export async function dropColumn(
     movesRows: false,
     schema: withoutColumn(array.schema, column),
     layout: layoutWithout(array, column, notices),
-    indexes: indexesOf(array, binding).filter((index) => foldName(index.column) !== foldName(name)),
+    indexes: indexesOf(array, catalog).filter((index) => foldName(index.column) !== foldName(name)),
     convert: (rows: Table) => ({ ...rows, columns: rows.columns.toSpliced(column, 1) }),
   };
   await reshape(change, true, followers, { plainViews });
@@ -129,10 +129,6 @@ function checkUnread(array: ArrayEntry, renamed: ArraySchema, column: string, bi
       "conflict",
       `the view ${view} depends on the column ${column} of ${array.name}; replace or drop that view first`,
     );
-}
-
-function indexesOf({ id }: ArrayEntry, { catalog }: Binding): IndexDefinition[] {
-  return catalog.indexes.filter(({ relation }) => relation === id);
 }
 
 function withName(schema: ArraySchema, column: number, name: string): ArraySchema {

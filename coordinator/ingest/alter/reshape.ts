@@ -1,6 +1,6 @@
 /** What all changes to an array's columns share: the array gets its new schema, and the views on it follow. */
 import { foldName } from "../../../shared/data/schema.ts";
-import type { ArrayEntry, PlainView, ViewDefinition } from "../../catalog/index.ts";
+import type { ArrayEntry, Catalog, IndexDefinition, PlainView, ViewDefinition } from "../../catalog/index.ts";
 import { seal } from "../../storage/index.ts";
 import { checkAllRows } from "../../views/index.ts";
 import { Retyping } from "../types/retyping.ts";
@@ -41,4 +41,8 @@ export async function reshape(
   if (rewrites) await replaceArray(change, next);
   await seal(transaction);
   return { next, retyping };
+}
+
+export function indexesOf({ id }: ArrayEntry, { indexes }: Catalog): IndexDefinition[] {
+  return indexes.filter(({ relation }) => relation === id);
 }

@@ -44,9 +44,11 @@ export function createPlainView(statement: StatementOf<"createPlainView">, bindi
       "conflict",
       `the materialized view ${stored.name} reads ${name}; drop it first, and create it again afterwards`,
     );
-  const draft = catalog.frozen();
-  draft.plainViews.set(foldName(name), view);
-  if (isReplaced) checkPlainViews(name, { ...binding, catalog: draft });
+  if (isReplaced) {
+    const draft = catalog.frozen();
+    draft.plainViews.set(foldName(name), view);
+    checkPlainViews(name, { ...binding, catalog: draft });
+  }
   writes.record({ kind: "plainView", name, view });
   writes.makeVersion();
   return `${isReplaced ? "replaced" : "created"} the view ${name}`;

@@ -17,8 +17,10 @@ export function rename({ name, to }: StatementOf<"rename">, { catalog }: Binding
     );
   if (foldName(to.text) !== foldName(name.text)) isTaken({ name: to, ifNotExists: false }, catalog);
   if (id !== undefined) writes.record({ kind: "rename", id, name: to.text });
-  if (plain) writes.record({ kind: "plainView", name: name.text, view: null });
-  if (plain) writes.record({ kind: "plainView", name: to.text, view: { ...plain, name: to.text } });
+  if (plain) {
+    writes.record({ kind: "plainView", name: name.text, view: null });
+    writes.record({ kind: "plainView", name: to.text, view: { ...plain, name: to.text } });
+  }
   writes.makeVersion();
   return `renamed ${name.text} to ${to.text}`;
 }

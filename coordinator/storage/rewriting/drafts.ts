@@ -11,7 +11,7 @@
 
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
-import type { Rewrite } from "../../../shared/wire/protocol/messages.ts";
+import type { Rewrite } from "../../../shared/wire/protocol/rewrites.ts";
 import { type Chunk, NO_NODE, refOf } from "../../catalog/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Snapshot } from "../transaction/snapshot.ts";

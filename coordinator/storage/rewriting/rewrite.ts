@@ -2,7 +2,7 @@ import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
-import type { Rewrite, Rewritten } from "../../../shared/wire/protocol/messages.ts";
+import type { Rewrite, Rewritten } from "../../../shared/wire/protocol/rewrites.ts";
 import { type Chunk, lostViewChunk, NO_NODE, refOf } from "../../catalog/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { stateBytesOf } from "../sizes.ts";

@@ -40,7 +40,7 @@ export class NearestJoin extends NodeJoin {
   readonly farthest = new Map<number, number>();
   private readonly outward: Outward = must(this.work.outward, "a search for the nearest");
   private readonly space = new NearestSpace(this.work.join, this.outward.factor, this.finder.matcher);
-  private readonly searchSpec = this.questOf();
+  private readonly searchSpec = this.searchSpecOf();
   private readonly seekers = new Map<string, { seeker: Seeker; collector: Collector }[]>();
   private readonly changes = new Map<string, Changed[]>();
 
@@ -79,7 +79,7 @@ export class NearestJoin extends NodeJoin {
     }
   }
 
-  private questOf(): SearchSpec {
+  private searchSpecOf(): SearchSpec {
     const { join } = this.work;
     const bounded = join.factors.filter(({ shape }) => shape.values.flat().some(Number.isFinite));
     const condition = allOf(bounded.map(shapeTestOf).concat(join.condition ?? []));

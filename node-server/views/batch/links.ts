@@ -40,11 +40,11 @@ export async function findLinks(request: LinkRequest, holdings: Holdings): Promi
 interface Met {
   readonly rows: RowList;
   readonly members: RowList;
-  /** For the rows of mayHaveSplit components. */
+  /** For the rows of components that may have split. */
   readonly byRow: Map<number, number>;
 }
 
-/** Sets of *members*: probes, rows of mayHaveSplit components, and other components as a whole. */
+/** Sets of *members*: probes, rows of components that may have split, and other components as a whole. */
 class Forest implements Collector {
   private readonly sets = new DisjointSets();
   private readonly byProbe: (number | undefined)[] = [];
@@ -60,9 +60,9 @@ class Forest implements Collector {
 
   add(left: Table, right: Table, pairs: Matches): void {
     const [lefts, rights] = [numbersOf(left, this.column), numbersOf(right, this.column)];
-    const isGaped = this.mayHaveSplit.size > 0;
+    const mayAnySplit = this.mayHaveSplit.size > 0;
     for (let i = 0, a = 0, b = 0; i < pairs.count; i++) {
-      if (!isGaped && lefts[pairs.left[i]] === a && rights[pairs.right[i]] === b) continue;
+      if (!mayAnySplit && lefts[pairs.left[i]] === a && rights[pairs.right[i]] === b) continue;
       a = lefts[pairs.left[i]];
       b = rights[pairs.right[i]];
       this.sets.unite(this.memberOf(a, left, pairs.left[i]), this.memberOf(b, right, pairs.right[i]));

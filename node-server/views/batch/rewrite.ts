@@ -15,7 +15,8 @@ import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../../sh
 import { boxAround } from "../../../shared/data/geometry/box.ts";
 import { partition } from "../../../shared/data/geometry/cuts.ts";
 import { sortIntoStrips } from "../../../shared/data/runs/sort.ts";
-import type { CopyImage, RewriteRequest, Rewritten } from "../../../shared/wire/protocol/messages.ts";
+import type { CopyImage } from "../../../shared/wire/protocol/messages.ts";
+import type { RewriteRequest, Rewritten } from "../../../shared/wire/protocol/rewrites.ts";
 import { Spillable } from "../../memory/index.ts";
 import { Run } from "../../storage/index.ts";
 import { pendingOf } from "../flow/pending.ts";

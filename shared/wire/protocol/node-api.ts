@@ -21,11 +21,10 @@ import type {
   MergeReply,
   MergeRequest,
   Release,
-  RewriteRequest,
-  Rewritten,
   Seal,
 } from "./messages.ts";
 import type { NeighbourApi } from "./neighbours.ts";
+import type { RewriteRequest, Rewritten } from "./rewrites.ts";
 import type { ScanReply, ScanRequest } from "./scans.ts";
 import type { TuningApi } from "./tuning.ts";
 

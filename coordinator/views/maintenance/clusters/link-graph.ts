@@ -31,7 +31,7 @@ export class LinkGraph {
   readonly components: number[];
   readonly hasProbed: boolean[];
   private readonly stored = new KeyTable();
-  /** A vertex of each component that is not mayHaveSplit. */
+  /** A vertex of each component that cannot have split. */
   private readonly representatives = new Map<number, number>();
   private readonly share: MemoryShare;
 
@@ -53,7 +53,7 @@ export class LinkGraph {
     return this.groups.length;
   }
 
-  /** Whether it is of a mayHaveSplit component, and may have links that are not known. */
+  /** Whether it is of a component that may have split, and may have links that are not known. */
   isOpen(vertex: number): boolean {
     return !this.hasProbed[vertex] && this.mayHaveSplit.has(this.components[vertex]);
   }

@@ -8,6 +8,7 @@ import { readOptionFile } from "./options.ts";
 export interface HttpOptions {
   readonly host: string;
   readonly port: number;
+  readonly pgPort?: number;
   readonly secrets?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;

@@ -63,11 +63,16 @@ export function addServers(program: Command): void {
 
 function withHttpOptions(command: Command): Command {
   return command
-    .option("--host <address>", "where HTTP listens", "127.0.0.1")
+    .option("--host <address>", "where clients reach it", "127.0.0.1")
     .addOption(portOption())
-    .option("--tls-cert <file>", "serve HTTPS with this PEM certificate chain")
+    .option(
+      "--pg-port <port>",
+      "the port for PostgreSQL's protocol; 0 picks a free one (default: 7432 or a free one on loopback, else none)",
+      wholeNumber(0, 65_535),
+    )
+    .option("--tls-cert <file>", "serve both protocols over TLS, with this PEM certificate chain")
     .option("--tls-key <file>", "the certificate's PEM key")
-    .option("--no-tls", "serve plain HTTP off loopback, where a proxy or the network provides the encryption");
+    .option("--no-tls", "serve in the clear off loopback, where a proxy or the network provides the encryption");
 }
 
 function replicasOption(): Option {

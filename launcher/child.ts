@@ -3,9 +3,16 @@ import { fileURLToPath } from "node:url";
 import { ArrayViewError, type ErrorCode } from "../shared/base/errors.ts";
 import { sizeInBytes } from "../shared/wire/protocol/memory.ts";
 
+/** Where a coordinator listens for nodes, or is ready for clients. */
+interface Announcement {
+  readonly kind: "listening" | "ready";
+  readonly address: string;
+  readonly postgres?: string;
+}
+
 /** What a server process tells the launcher that started it. */
 export type ChildMessage =
-  | { readonly kind: "listening" | "ready"; readonly address: string }
+  | Announcement
   | { readonly kind: "retired" }
   | { readonly kind: "failed"; readonly code: ErrorCode; readonly message: string };
 
@@ -87,10 +94,10 @@ export class Child {
     return this.failure !== undefined;
   }
 
-  /** The address in the process's next message of this kind. Fails if the process ends first. */
-  says(kind: "listening" | "ready"): Promise<string> {
+  /** The process's next message of this kind. Fails if the process ends first. */
+  says(kind: Announcement["kind"]): Promise<Announcement> {
     return new Promise((resolve, reject) => {
-      this.process.on("message", (message: ChildMessage) => message.kind === kind && resolve(message.address));
+      this.process.on("message", (message: ChildMessage) => message.kind === kind && resolve(message));
       this.ended.then(reject);
     });
   }

@@ -17,6 +17,8 @@ export interface ClusterOptions {
   readonly replicas?: number;
   /** By default any free one. */
   readonly port?: number;
+  /** The port for PostgreSQL's protocol. By default 7432 if `port` is given and that is free, and otherwise any free one. */
+  readonly pgPort?: number;
   /** For each process, such as `512MB`. */
   readonly memory?: string;
   /** These five are as the options of `arrayview coordinator`. */
@@ -112,18 +114,20 @@ export class LocalCluster {
       replicas,
       listen: "tcp://127.0.0.1:*",
       port: wantedPort,
+      "pg-port": this.options.pgPort ?? (this.options.port === undefined && isLoopback(host) ? 0 : undefined),
     });
-    const listen = await coordinator.says("listening");
+    const { address: listen } = await coordinator.says("listening");
     const ready = coordinator.says("ready");
     const nodes = ids.map((id) => this.startNode(id, listen));
     const failures = nodes.map((node) => node.ended.then((why) => (node.isRetired ? ready : Promise.reject(why))));
-    this.url = await Promise.race([ready, ...failures]);
+    const { address, postgres } = await Promise.race([ready, ...failures]);
+    this.url = address;
     await publishUrl(this.folder, this.url);
 
     // Nodes and clients know where the first coordinator was, so each later one takes the same ports.
-    const port = wantedPort || Number(new URL(this.url).port);
+    const ports = { port: wantedPort || Number(new URL(address).port), "pg-port": postgres && new URL(postgres).port };
     this.watching = Promise.allSettled([
-      this.keepAlive(coordinator, (lastEnd) => this.startCoordinator({ listen, port }, lastEnd)),
+      this.keepAlive(coordinator, (lastEnd) => this.startCoordinator({ listen, ...ports }, lastEnd)),
       ...ids.map(async (id, i) => {
         await this.keepAlive(nodes[i], (lastEnd) => this.startNode(id, listen, lastEnd));
         await rm(join(this.folder, id), { recursive: true });

@@ -5,6 +5,7 @@ import { Coordinator } from "../../coordinator/server/coordinator.ts";
 import { limitProcess } from "../../shared/base/runtime/process-memory.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { COORDINATOR_KEY } from "../../shared/wire/secrets/folder.ts";
+import { isLoopback } from "../../shared/wire/transport/address.ts";
 import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";
 import { bytesIn } from "../options.ts";
 import { print } from "../print.ts";
@@ -27,7 +28,7 @@ const LEAST_MEMORY_BYTES = 2 ** 30;
 const WEIGHING_MS = 25;
 
 export function coordinator(options: Options): Promise<void> {
-  const { nodes, replicas, catalog, listen } = options;
+  const { nodes, replicas, catalog, listen, pgPort } = options;
   return runServer(COORDINATOR_KEY, options, async (environment) => {
     const { log } = environment;
     const settings = await httpSettingsOf(options);
@@ -37,15 +38,19 @@ export function coordinator(options: Options): Promise<void> {
     const server = await Coordinator.open(listen, environment, { openLog, memoryBytes });
     await tellLauncher({ kind: "listening", address: server.address });
     log.info(`waiting for nodes at ${server.address}`);
-    const [{ serveHttp }] = await Promise.all([
+    const [{ serveHttp }, { PostgresServer }] = await Promise.all([
       import("../../coordinator/server/http/server.ts"),
+      import("../../coordinator/server/postgres/server.ts"),
       server.start(nodes, replicas),
     ]);
+    const hasPostgres = pgPort !== undefined || isLoopback(settings.host);
+    const postgres = hasPostgres ? await PostgresServer.start(server, { ...settings, port: pgPort }, log) : undefined;
+    if (postgres) log.info(`serving PostgreSQL's protocol at ${postgres.url}`);
     const http = await serveHttp(server, settings, log);
     print(`ready ${http.url}`);
-    await tellLauncher({ kind: "ready", address: http.url });
+    await tellLauncher({ kind: "ready", address: http.url, postgres: postgres?.url });
     const stop = async (): Promise<void> => {
-      await http.close();
+      await Promise.all([http.close(), postgres?.close()]);
       const saving = server.checkpoint().catch((error) => log.warn({ err: error }, "the views were not checkpointed"));
       await Promise.race([saving, sleep(CHECKPOINT_PATIENCE_MS)]);
       await server.stop();

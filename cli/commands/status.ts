@@ -11,6 +11,7 @@ export function status(options: Target & { readonly json?: boolean }): Promise<v
     const status = await session.status();
     if (options.json) return print(JSON.stringify(status, null, 2));
     print(`version ${status.version}, ${counted(status.replicas, "replica")} of each chunk`);
+    if (status.postgres) print(`PostgreSQL's protocol at ${status.postgres}`);
     if (status.runsToCopy > 0) print(`${counted(status.runsToCopy, "run")} on too few nodes`);
     if (status.viewChunksToRecompute > 0)
       print(`${counted(status.viewChunksToRecompute, "view chunk")} to be recomputed`);

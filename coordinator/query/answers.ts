@@ -15,12 +15,13 @@ interface Answering {
   done(version: number, message: string, execution?: Execution): Answer;
 }
 
-/** The ways to answer a statement that begins now. */
+/** The ways to answer a statement that begins now. It reads the version of `at`, or else the latest. */
 export function answering(
   statement: ParsedStatement,
   binding: Binding,
   database: Database,
   request: OpenRequest,
+  at?: Reader,
 ): Answering {
   const { clock } = database.context;
   const startMs = clock.now();
@@ -43,7 +44,7 @@ export function answering(
         const { version, close } = cancellableReader(reader, request.signal);
         return { version, fields, tables, close, ...accountOf(execution) };
       },
-      { needsNoNode: readsNoNode(statement), isQuery: true, names: request.asking.names },
+      { needsNoNode: readsNoNode(statement), isQuery: true, names: request.asking.names, at },
     );
   const query: Answering["query"] = (bind) =>
     reading((execution) => {

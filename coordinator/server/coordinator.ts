@@ -9,13 +9,17 @@ import { Doctor } from "../doctor/index.ts";
 import { type BatchOptions, type Blocks, Loader, NO_RETRIES, upgradeOf } from "../ingest/index.ts";
 import { KEY_LOOKUP, verifyView } from "../query/index.ts";
 import {
+  type Binding,
   type Parameter,
+  type Parsed,
   type ParsedStatement,
+  type Parser,
   type Plan,
   parseStatements,
   planNamed,
   readsSystemTable,
   SqlText,
+  type Statement,
 } from "../sql/index.ts";
 import {
   type Answer,
@@ -24,7 +28,7 @@ import {
   Database,
   Housekeeping,
   type MemoryShare,
-  type OpenRequest,
+  type Reader,
 } from "../storage/index.ts";
 import { Tuning } from "../tuning/index.ts";
 import { readyViews, recoverViews } from "../views/index.ts";
@@ -53,13 +57,15 @@ export interface OpenOptions {
 }
 
 /**
- * All that a cluster does for its clients, and the one place that wires its parts together. The HTTP routes are a thin
- * layer over this.
+ * All that a cluster does for its clients, and the one place that wires its parts together. The HTTP routes and
+ * PostgreSQL's protocol are layers over this.
  */
 export class Coordinator {
   readonly tuning?: Tuning;
   readonly doctor?: Doctor;
   readonly loader: Loader;
+  /** Where it serves PostgreSQL's protocol, if it does. */
+  postgresUrl?: string;
   private readonly services: Services;
   private readonly recent: BatchSummary[] = [];
   private readonly supervisor: Supervisor;
@@ -134,38 +140,65 @@ export class Coordinator {
     const sql = new SqlText(text);
     const share = this.database.context.memory.shareFor({ isAlive: true });
     try {
-      return await this.run(await this.parse(sql, share, caller), sql, parameters, caller);
+      const statements = await this.parse(sql, share, caller);
+      if (caller.mayOnlyRead) checkOnlyRead(statements);
+      const binding = await this.bindingFor(statements, sql, parameters);
+      let answer: Answer | undefined;
+      for (const statement of statements) {
+        if (answer) await this.consume(answer, discard);
+        answer = await this.run(statement, binding, caller);
+      }
+      return must(answer, "a statement");
     } finally {
       share.release();
     }
   }
 
-  private async run(
+  /** `share` is made to hold the syntax trees. `parseOther` takes the statements that only the caller knows. */
+  parse<Other = never>(
+    sql: SqlText,
+    share: MemoryShare,
+    caller: Caller,
+    parseOther?: (tokens: Parser) => Other | undefined,
+  ): Promise<Parsed<Statement | Other>[]> {
+    const { context, requests } = this.database;
+    const onKept = (tokens: number): void => share.require(TOKEN_BYTES * tokens, "the statement", "shorten it");
+    return context.rota
+      .run(parseStatements(sql, onKept, parseOther), () => checkWanted(caller.signal))
+      .catch((error) => requests.refuse(sql.text, caller, error));
+  }
+
+  /** What the statements are bound against: the version of `at`, or else whichever is the latest then. */
+  async bindingFor(
     statements: readonly ParsedStatement[],
     sql: SqlText,
     parameters: readonly Parameter[],
-    caller: Caller,
-  ): Promise<Answer> {
-    const { catalog, database, tuning, doctor, services } = this;
-    if (caller.mayOnlyRead) checkOnlyRead(statements);
-    // Binding cannot wait for a disk, so the doctor reads its records for the tables under sys. beforehand.
-    if (statements.some(readsSystemTable)) await doctor?.recall();
-    const system = new Map([
-      ...coreTables(catalog, services.status),
-      ...(tuning?.tables ?? []),
-      ...(doctor?.tables ?? []),
-    ]);
-    const resolve = (name: string): Plan | undefined => planNamed(name, catalog);
-    const dateMs = database.context.clock.dateMs();
-    const binding = { sql, parameters, catalog, resolve, system, dateMs, notices: new Set<string>() };
-    let answer: Answer | undefined;
-    for (const statement of statements) {
-      if (answer) await this.consume(answer, discard);
-      const run = async (request: OpenRequest): Promise<Answer> => runStatement(statement, binding, services, request);
-      answer = await database.requests.statement(askingOf(statement, sql.of(statement), catalog), caller, run);
-      if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
+    at?: Reader,
+  ): Promise<Binding> {
+    const { database, tuning, doctor, services } = this;
+    const { catalog } = at ?? this;
+    let system: Binding["system"];
+    if (statements.some(({ sources }) => sources.some(({ schema }) => schema))) {
+      // Binding cannot wait for a disk, so the doctor reads its records for the tables under sys. beforehand.
+      if (statements.some(readsSystemTable)) await doctor?.recall();
+      system = new Map([
+        ...coreTables(this.catalog, services.status),
+        ...(tuning?.tables ?? []),
+        ...(doctor?.tables ?? []),
+      ]);
     }
-    return answer ?? fail("internal", "no statement was parsed");
+    const resolve = (name: string): Plan | undefined => planNamed(name, catalog);
+    return { sql, parameters, catalog, resolve, system, dateMs: database.context.clock.dateMs(), notices: new Set() };
+  }
+
+  /** Runs one statement as a request. A query reads the version of `at`, if that is given. */
+  async run(statement: ParsedStatement, binding: Binding, caller: Caller, at?: Reader): Promise<Answer> {
+    const asking = askingOf(statement, binding.sql.of(statement), this.catalog);
+    const answer = await this.database.requests.statement(asking, caller, async (request) =>
+      runStatement(statement, binding, this.services, request, at),
+    );
+    if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
+    return answer;
   }
 
   /** Has `take` read an answer. If a node is lost meanwhile, the query runs again and `take` gets the new answer. */
@@ -220,7 +253,8 @@ export class Coordinator {
   }
 
   status(): Status {
-    return statusOf(this.database, { indexes: [], layouts: [], ...this.tuning?.status(), batches: [...this.recent] });
+    const tuned = this.tuning?.status() ?? { indexes: [], layouts: [] };
+    return statusOf(this.database, { ...tuned, batches: [...this.recent], postgres: this.postgresUrl ?? null });
   }
 
   /** Saves the views' states, so that the next start need not recompute them. */
@@ -233,16 +267,6 @@ export class Coordinator {
     this.housekeeping?.stop();
     this.tuning?.stop();
     await Promise.all([this.doctor?.stop(), this.database.close()]);
-  }
-
-  private parse(sql: SqlText, share: MemoryShare, caller: Caller): Promise<ParsedStatement[]> {
-    const { context, requests } = this.database;
-    const parsing = parseStatements(sql, (tokens) =>
-      share.require(TOKEN_BYTES * tokens, "the statement", "shorten it"),
-    );
-    return context.rota
-      .run(parsing, () => checkWanted(caller.signal))
-      .catch((error) => requests.refuse(sql.text, caller, error));
   }
 
   private list(array: string, id: string | undefined, { version, rows, report }: BatchResult): void {

@@ -6,7 +6,7 @@ import type { Database } from "../storage/index.ts";
 /** The status asks no node, so it is there even while a node is down. Key directories count towards bytes only. */
 export function statusOf(
   { context: { catalog, builds }, members }: Database,
-  recent: Pick<Status, "indexes" | "layouts" | "batches">,
+  recent: Pick<Status, "indexes" | "layouts" | "batches" | "postgres">,
 ): Status {
   const chunksOf = (id: number | undefined): Chunk[] =>
     id === undefined ? [] : [...catalog.array(id).chunks.values()];

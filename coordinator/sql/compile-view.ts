@@ -4,9 +4,9 @@ import { call, columnAt, type Expression, literal } from "../../shared/compute/e
 import { type Dimension, foldName, indexOfName } from "../../shared/data/schema.ts";
 import { isNumeric, isTime } from "../../shared/data/types.ts";
 import { type Catalog, type Read, type Relation, suggestion, type ViewDefinition } from "../catalog/index.ts";
+import type { Binding } from "./bind/binding.ts";
 import { castTo } from "./bind/coerce.ts";
 import { bindQuery } from "./bind/query.ts";
-import type { Binding } from "./bind/scope.ts";
 import { lowerView } from "./dataflow/lower-view.ts";
 import type { Doubt } from "./doubt.ts";
 import { parserOf } from "./parse/query.ts";
@@ -35,7 +35,7 @@ export function bindView(heading: ViewHeading, query: Query, binding: Binding, n
   const { stages, output } = lowerView(plan, `the view ${heading.name}`, nextId, heading.dimensions !== undefined);
   const definition = {
     ...heading,
-    sql: sql.of(query),
+    sql: sql.toStore(query),
     reads: [...reads.values()],
     stages: stages.map((stage) => stage.id),
   };

@@ -13,11 +13,12 @@ export {
   refuseReserved,
 } from "./bind/array-schema.ts";
 export { Assignment, aboutAssignment, type Typing } from "./bind/assignment.ts";
+export type { Binder, Binding, Dialect, Form, Parameter } from "./bind/binding.ts";
 export { bindInsertedRows, bindRevision, bindUpsert, type RowChange, type Target, targetOf } from "./bind/changes.ts";
-export { constantOf } from "./bind/coerce.ts";
+export { castTo, constantOf, folded, isPlaceholder, type Placeholder } from "./bind/coerce.ts";
 export { renamed } from "./bind/from.ts";
 export { bindQuery, planOfPlainView } from "./bind/query.ts";
-export { type Binding, type Parameter, Scope } from "./bind/scope.ts";
+export { Scope } from "./bind/scope.ts";
 export { nameOfComputed } from "./bind/select.ts";
 export { bindConstant, bindCount, TermBinder } from "./bind/terms.ts";
 export {
@@ -41,6 +42,8 @@ export { describePlan, listing, listingOf, type SystemTables } from "./describe.
 export type { Doubt } from "./doubt.ts";
 export { equalityOf } from "./equalities.ts";
 export { filtered } from "./filters.ts";
+export { parseColumnNames, parseRelationName } from "./parse/from.ts";
+export type { Parser } from "./parse/parser.ts";
 export { parserOf, valueRows } from "./parse/query.ts";
 export { parseStatements } from "./parse/statements.ts";
 export { parseTerm } from "./parse/terms.ts";
@@ -89,9 +92,12 @@ export {
   type CreateIndex,
   type CreateRule,
   type CreateView,
+  callOf,
   type DropIndex,
   type Insert,
+  isSystemTable,
   namesIn,
+  type Parsed,
   type ParsedStatement,
   type PolicyStatement,
   type Query,
@@ -99,13 +105,19 @@ export {
   type Revision,
   readsSystemTable,
   type Select,
+  type SelectItem,
   type SetLayout,
+  type Source as SourceTerm,
   type Statement,
   type StatementOf,
+  selectAllFrom,
   subtermsOf,
   type Term,
+  type TermOf,
+  termsWithin,
   type Values,
 } from "./syntax.ts";
 export { type Span, SqlText } from "./text.ts";
 export { type Name, type Token, Tokens } from "./tokens.ts";
+export { traitsOf } from "./traits.ts";
 export { withTunedWindows } from "./tune-windows.ts";

@@ -1,8 +1,9 @@
 /** SQL that other databases take and arrayview does not, with the nearest thing that works. */
 
-const ONE_BY_ONE = "each statement is one transaction, and commits on its own";
+const ONE_BY_ONE =
+  "each statement commits on its own, but for those between BEGIN and COMMIT over PostgreSQL's protocol";
 const GROUPINGS = "write each grouping as a SELECT of its own, and join those with UNION ALL";
-const NO_PATTERNS = "use LIKE, ILIKE, STARTS_WITH, CONTAINS or SPLIT_PART";
+const NO_PATTERNS = "use ~, LIKE, ILIKE, STARTS_WITH, CONTAINS or SPLIT_PART";
 const NO_LISTS = "keep each element in a row of its own, or join texts with STRING_AGG";
 const CHECK_BY_VIEW = "a view that selects the offending rows shows them";
 const BY_TOKENS = "access is by tokens, which can be read-only";
@@ -17,15 +18,14 @@ export const LACKING_SYNTAX = adviceByName({
   "WITH RECURSIVE": "CLUSTER_MIN follows chains of neighbours, and GENERATE_SERIES counts",
   LATERAL: "use a subquery in the select list, or rank the rows of a JOIN with ROW_NUMBER()",
   "GROUPING SETS, WITH ROLLUP": GROUPINGS,
-  "SIMILAR TO, ~, !~, REGEXP, RLIKE, GLOB": NO_PATTERNS,
-  ESCAPE: "in a pattern, a backslash makes the next character plain",
+  "SIMILAR TO, REGEXP, RLIKE, GLOB": NO_PATTERNS,
   COLLATE: "texts are ordered by code point; order by LOWER(x) to ignore letter case",
   "AT TIME ZONE, SET TIME ZONE": IN_UTC,
   OVERLAPS: "write a.start < b.stop AND b.start < a.stop",
   "BETWEEN SYMMETRIC": "write BETWEEN LEAST(a, b) AND GREATEST(a, b)",
   "ARRAY [": NO_LISTS,
   "TABLESAMPLE, USING SAMPLE": "filter by the key, as in WHERE id % 100 = 0",
-  "FOR UPDATE, FOR SHARE, LOCK TABLE": `a query sees one version, and ${ONE_BY_ONE}`,
+  "FOR UPDATE, FOR SHARE, LOCK TABLE": "a query sees one version, and waits for no writer",
   TOP: "write LIMIT at the end",
   "WITH TIES": "write QUALIFY RANK() OVER (ORDER BY …) <= n",
   EXCLUDE: "list the columns that you want, or in a window narrow the frame",
@@ -37,7 +37,7 @@ export const LACKING_SYNTAX = adviceByName({
   MERGE: "write INSERT … ON CONFLICT … DO UPDATE, or UPDATE … FROM",
   "ON DUPLICATE KEY, ON CONSTRAINT": "write ON CONFLICT (the key's columns)",
   "DEFAULT VALUES, DEFAULT, SET DEFAULT": "a column that is not given is NULL",
-  COPY: "use arrayview load, and arrayview sql -o FILE",
+  COPY: "use arrayview load and arrayview sql -o FILE, or PostgreSQL's protocol",
   UNIQUE: "only the PRIMARY KEY is kept unique",
   "CHECK, REFERENCES, FOREIGN KEY, ADD CONSTRAINT, DROP CONSTRAINT": CHECK_BY_VIEW,
   "ADD PRIMARY KEY, SET NOT NULL, DROP NOT NULL": "create a new table like that, and fill it with INSERT … SELECT",
@@ -59,7 +59,7 @@ export const LACKING_SYNTAX = adviceByName({
 export const LACKING_FUNCTIONS = adviceByName({
   "ROLLUP, CUBE, GROUPING": GROUPINGS,
   "REGEXP_MATCHES, REGEXP_MATCH, REGEXP_LIKE, REGEXP_REPLACE, REGEXP_EXTRACT": NO_PATTERNS,
-  "ARRAY, ARRAY_AGG, LIST, JSON_AGG, UNNEST, STRING_SPLIT, STRING_TO_ARRAY": NO_LISTS,
+  "ARRAY, ARRAY OF, = ANY, [], ::[], ARRAY_AGG, LIST, JSON_AGG, UNNEST, STRING_SPLIT, STRING_TO_ARRAY": NO_LISTS,
   "RANDOM, UUID, GEN_RANDOM_UUID":
     "a query's answer follows from the rows alone; to shuffle those, ORDER BY MD5(id::text)",
   "FIRST, LAST": "write ARG_MIN(value, time) or ARG_MAX(value, time)",
@@ -89,6 +89,10 @@ export const LACKING_TYPES = adviceByName({
   "UUID, JSON, JSONB, BYTEA, BLOB, XML": "use TEXT",
   "HUGEINT, UBIGINT": "use BIGINT, or TEXT",
 });
+
+export function lackingSource({ text }: { readonly text: string }): string {
+  return `there is no ${text}(…) in FROM, where the only function is GENERATE_SERIES`;
+}
 
 function adviceByName(lists: Record<string, string>): ReadonlyMap<string, string> {
   return new Map(

@@ -126,7 +126,10 @@ export function viewPlan(view: CompiledView): Plan {
 }
 
 export function projected(input: Plan, outputs: readonly Output[]): PlanOf<"step"> {
-  const fields = outputs.map(({ name, expression }) => ({ name, type: expression.type }));
+  const fields = outputs.map(({ name, expression }) => {
+    const { postgresType } = (expression.kind === "column" && input.fields[expression.index]) || expression;
+    return { name, type: expression.type, ...(postgresType && { postgresType }) };
+  });
   const expressions = outputs.map(({ expression }) => expression);
   return { kind: "step", input, step: { kind: "project", expressions }, fields };
 }

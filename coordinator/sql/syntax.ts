@@ -96,6 +96,8 @@ export type Source = Span & {
     /** One that `isImplied` was not written in a `FROM`, and so gains no grouping columns. */
     | { readonly kind: "subquery"; readonly query: Query; readonly isImplied?: boolean }
     | { readonly kind: "series"; readonly args: readonly Term[] }
+    /** Only a `Dialect` knows what to make of one. */
+    | { readonly kind: "function"; readonly name: Name; readonly args: readonly Term[] }
     /** Joins in parentheses. */
     | { readonly kind: "chain"; readonly chain: Chain }
     /** What `DESCRIBE` says of a table under `sys.`. */
@@ -353,10 +355,16 @@ export type Statement = Readonly<
 export type StatementOf<Kind extends Statement["kind"]> = Extract<Statement, { kind: Kind }>;
 
 /** A statement with its place, and all the sources that it names, at any depth. */
-export type ParsedStatement = Statement & Span & { readonly sources: readonly SourceOf<"named" | "description">[] };
+export type Parsed<Kind> = Kind & Span & { readonly sources: readonly SourceOf<"named" | "description">[] };
+
+export type ParsedStatement = Parsed<Statement>;
+
+export function isSystemTable({ schema }: Pick<SourceOf<"named">, "schema">): boolean {
+  return schema?.text.toLowerCase() === "sys";
+}
 
 export function readsSystemTable({ sources }: ParsedStatement): boolean {
-  return sources.some(({ schema }) => schema !== undefined);
+  return sources.some(isSystemTable);
 }
 
 /** The names of all that a statement reads, makes, changes or drops. */

@@ -2,6 +2,7 @@ import type { ErrorCode } from "../../shared/base/errors.ts";
 import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import { suggestion } from "../catalog/index.ts";
 import { LACKING_SYNTAX } from "./lacking.ts";
+import { quotedAt } from "./quotes.ts";
 import type { Span, SqlText } from "./text.ts";
 
 export interface Token extends Span {
@@ -20,7 +21,7 @@ const PATTERNS = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_]*/uy],
   ["number", /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
   ["parameter", /\$\d+/y],
-  ["symbol", /<>|<=|>=|!=|!~|::|\|\||\/\/|<<|>>|[-+*/%&|=<>()[\],;:.^~]/y],
+  ["symbol", /<>|<=|>=|!=|!?~\*?|::|\|\||\/\/|<<|>>|[-+*/%&|=<>()[\],;:.^]/y],
 ] as const;
 
 /** The tokens of a text, read as they are needed. Keywords are just words, so few need to be reserved. */
@@ -84,6 +85,12 @@ export class Tokens {
 
   expect(...texts: string[]): void {
     for (const text of texts) if (!this.accept(text)) this.unexpected(text, [text]);
+  }
+
+  /** Takes the name of one of these schemas and its point, if they come next. */
+  acceptSchema(...schemas: string[]): boolean {
+    const isSchema = spells(this.peek(1), ".") && schemas.includes(this.peek().text.toLowerCase());
+    return isSchema && this.next() && this.accept(".");
   }
 
   name(what: string): Name {
@@ -168,7 +175,8 @@ function tokenAfter(sql: SqlText, from: number): Token {
       const close = text.indexOf("*/", start + 2);
       start = close < 0 ? sql.refuse({ start, end: start }, "this comment is never closed") : close + 2;
     } else {
-      return text[start] === "'" || text[start] === '"' ? quotedAt(sql, start) : plainAt(sql, start);
+      const quoted = quotedAt(sql, start);
+      return quoted ? { ...quoted, start } : plainAt(sql, start);
     }
   }
   return { kind: "end", text: "", start, end: start };
@@ -181,14 +189,4 @@ function plainAt(sql: SqlText, start: number): Token {
       return { kind, text: sql.text.slice(start, pattern.lastIndex), start, end: pattern.lastIndex };
   }
   return sql.refuse({ start, end: start }, `the character ${JSON.stringify(sql.text[start])} has no meaning here`);
-}
-
-function quotedAt(sql: SqlText, start: number): Token {
-  const quote = sql.text[start];
-  let close = sql.text.indexOf(quote, start + 1);
-  while (close >= 0 && sql.text[close + 1] === quote) close = sql.text.indexOf(quote, close + 2);
-  if (close < 0) sql.refuse({ start, end: start }, `this ${quote} is never closed`);
-  if (quote === '"' && close === start + 1) sql.refuse({ start, end: start }, "a name cannot be empty");
-  const text = sql.text.slice(start + 1, close).replaceAll(quote + quote, quote);
-  return { kind: quote === "'" ? "string" : "quoted", text, start, end: close + 1 };
 }

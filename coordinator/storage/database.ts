@@ -45,6 +45,8 @@ import { type TaskSize, Turns } from "./turns/turns.ts";
 export interface Reader {
   readonly catalog: Catalog;
   readonly version: number;
+  /** How many of this process's commits it sees. */
+  readonly commitCount: number;
   /** For reading, and for what a query builds on the way. */
   readonly transaction: Transaction;
   close(): void;
@@ -56,6 +58,8 @@ interface ReadOptions {
   readonly isQuery?: boolean;
   /** What it may read. Only that is kept for it. */
   readonly names?: Names;
+  /** An open reader of all names, whose version it reads in place of the latest. */
+  readonly at?: Reader;
 }
 
 export type Write = <T>(work: (transaction: Transaction) => Promise<T>) => Promise<T>;
@@ -184,11 +188,18 @@ export class Database {
    * Calls `open` with a reader of the latest version. Whoever ends up with the reader must close it. A query changes no
    * array of the catalog, not even for itself as a watch does, so the queries of one version share its chunk sets.
    */
-  async read<T>(open: (reader: Reader) => T, { needsNoNode, isQuery, names }: ReadOptions = {}): Promise<T> {
+  async read<T>(open: (reader: Reader) => T, { needsNoNode, isQuery, names, at }: ReadOptions = {}): Promise<T> {
     const isAlone = needsNoNode && !this.members.isWhole;
     do await (isAlone ? this.confirmLead() : this.whenWhole());
     while (!isAlone && !this.members.isWhole);
-    const reader = this.reader(names, this.newJob(isAlone ? [] : undefined), isQuery ? this.queriesSets : undefined);
+    if (at && !at.transaction.job.isAlive)
+      fail("conflict", `version ${at.version} is no longer kept for this transaction; roll it back, and begin again`);
+    const reader = this.reader(
+      names,
+      this.newJob(isAlone ? [] : undefined),
+      isQuery ? this.queriesSets : undefined,
+      at,
+    );
     try {
       return open(reader);
     } catch (error) {
@@ -218,9 +229,14 @@ export class Database {
   }
 
   /** A reader for a writer, who knows that the cluster is whole. It does not see that writer's changes. */
-  reader(names: Names = "all", job = this.newJob(), sharedSets?: Context["sharedSets"]): Reader {
-    const unpin = this.committer.collector.pin(Claim.makerFor(this.context.catalog)(names));
-    const catalog = this.context.catalog.frozen();
+  reader(names: Names = "all", job = this.newJob(), sharedSets?: Context["sharedSets"], at?: Reader): Reader {
+    const { collector } = this.committer;
+    const { catalog, commitCount } = at ?? {
+      catalog: this.context.catalog.frozen(),
+      commitCount: collector.commitCount,
+    };
+    // Names may have come to mean other arrays since an earlier version.
+    const unpin = collector.pin(at ? Claim.ALL : Claim.makerFor(this.context.catalog)(names), commitCount);
     // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
     const own = { catalog, workspaces: new Map(), sharedSets, replicas: this.context.replicas.overlay() };
     const transaction = beginTransaction({ ...this.context, ...own }, job, this.paths, Claim.ALL, catalog.stamp);
@@ -228,7 +244,7 @@ export class Database {
       unpin();
       job.finish();
     };
-    return { catalog, version: catalog.version, transaction, close };
+    return { catalog, version: catalog.version, commitCount, transaction, close };
   }
 
   /** Resolves once every node of the catalog is in step with it. Fails if one that is needed stays away. */

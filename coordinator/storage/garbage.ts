@@ -36,14 +36,14 @@ interface Commit {
 
 /** Holds garbage back until no reader can see it. */
 export class GarbageCollector {
-  private commitCount = 0;
+  commitCount = 0;
   /** Each reader saw the first `commitCount` commits. */
   private readonly readers = new Set<{ readonly commitCount: number; claim: Claim }>();
   private waiting: Commit[] = [];
 
-  /** Keeps the current version of what is claimed readable until the returned function is called. */
-  pin(claim: Claim): () => void {
-    const reader = { commitCount: this.commitCount, claim };
+  /** Keeps what is claimed readable as it was after so many commits, until the returned function is called. */
+  pin(claim: Claim, commitCount: number): () => void {
+    const reader = { commitCount, claim };
     this.readers.add(reader);
     return () => this.readers.delete(reader);
   }

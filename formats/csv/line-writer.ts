@@ -2,11 +2,9 @@ import { isNull, type StringColumn, valueAt } from "../../shared/data/columns/co
 import type { Table } from "../../shared/data/columns/table.ts";
 import { type Field, isInteger } from "../../shared/data/types.ts";
 import { type JsonValue, toJson } from "../../shared/data/values/display.ts";
+import { ByteWriter, NUMBER_BYTES } from "../common/byte-writer.ts";
 
-const [COMMA, LINE_FEED, MINUS, ZERO] = Buffer.from(",\n-0");
-/** Room for any integer, and the separator after it. */
-const NUMBER_BYTES = 24;
-const BILLION = 1e9;
+const [COMMA, LINE_FEED] = Buffer.from(",\n");
 
 /** By byte: whether it may need quotes wherever it stands, and whether it is safe at the start or the end of a text. */
 const NEEDS_QUOTES = bytesLike(/[",\r\n]/);
@@ -17,14 +15,13 @@ function bytesLike(pattern: RegExp): Uint8Array {
 }
 
 /** Writes rows as CSV. Integers and simple texts go from bytes to bytes, and `fieldOf` spells all other values. */
-export class LineWriter {
-  private bytes = Buffer.allocUnsafeSlow(2 ** 12);
-  private size = 0;
-
+export class LineWriter extends ByteWriter {
   constructor(
     private readonly fields: readonly Field[],
     private readonly fieldOf: (value: JsonValue) => string,
-  ) {}
+  ) {
+    super();
+  }
 
   linesOf({ columns, length }: Table): string {
     const types = this.fields.map(({ type }) => type);
@@ -60,54 +57,5 @@ export class LineWriter {
     }
     this.size = size;
     return true;
-  }
-
-  private addInteger(value: number, low: number): boolean {
-    const size = Math.abs(value);
-    if (!Number.isInteger(value) || size > 2 ** 63) return false;
-    if (value < 0) this.bytes[this.size++] = MINUS;
-    if (size < BILLION) {
-      this.addDigits(size, 1);
-      return true;
-    }
-    // A remainder is exact, and the quotient is too small for rounding to move it by a half.
-    const rest = (size % BILLION) + (value < 0 ? -low : low);
-    const carry = Math.floor(rest / BILLION);
-    const billions = Math.round((size - (size % BILLION)) / BILLION) + carry;
-    if (billions >= BILLION) this.addDigits(Math.floor(billions / BILLION), 1);
-    this.addDigits(billions % BILLION, billions >= BILLION ? 9 : 1);
-    this.addDigits(rest - carry * BILLION, 9);
-    return true;
-  }
-
-  /** Writes a number below a billion, with zeros before it if it has fewer than `least` digits. */
-  private addDigits(number: number, least: number): void {
-    let count = 1;
-    for (let bound = 10; bound <= number; bound *= 10) count++;
-    const start = this.size;
-    this.size += Math.max(count, least);
-    for (let at = this.size - 1, left = number | 0; at >= start; at--, left = (left / 10) | 0)
-      this.bytes[at] = ZERO + (left % 10);
-  }
-
-  private add(text: string): void {
-    this.reserve(text.length);
-    for (let at = 0; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (code > 127) {
-        this.reserve(Buffer.byteLength(text));
-        this.size += this.bytes.write(text, this.size);
-        return;
-      }
-      this.bytes[this.size + at] = code;
-    }
-    this.size += text.length;
-  }
-
-  private reserve(count: number): void {
-    if (this.size + count <= this.bytes.length) return;
-    const larger = Buffer.allocUnsafeSlow(2 * (this.size + count));
-    this.bytes.copy(larger, 0, 0, this.size);
-    this.bytes = larger;
   }
 }

@@ -13,6 +13,8 @@ export type Value = number | bigint | string | null;
 export interface Field {
   readonly name: string;
   readonly type: DataType;
+  /** For a string that is more than a text to PostgreSQL's clients: its type there, such as `_int8` for a list. */
+  readonly postgresType?: string;
 }
 
 const INT64_MIN = -(2n ** 63n);

@@ -74,10 +74,10 @@ function onUnsupervisedCluster(
     try {
       const flags = `--nodes ${NODES.length} --replicas 2 --port 0 --listen tcp://127.0.0.1:*`;
       const coordinator = start("coordinator", ["coordinator", ...flags.split(" ")]);
-      const address = await coordinator.says("listening");
+      const { address } = await coordinator.says("listening");
       const startNode = (id: string): Child => start(id, ["node", "--id", id, "--coordinator", address]);
       const failures = NODES.map((id) => startNode(id).ended.then((why) => Promise.reject(why)));
-      const session = new Session(await Promise.race([coordinator.says("ready"), ...failures]));
+      const session = new Session((await Promise.race([coordinator.says("ready"), ...failures])).address);
       await work(session, startNode).finally(() => session.close());
     } finally {
       for (const child of children) await child.stop();

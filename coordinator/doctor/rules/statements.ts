@@ -53,7 +53,7 @@ function bindRule({ name, source, condition, conditionAt, action }: CreateRule, 
   checkLimit(conditionAt.end - conditionAt.start, "ruleCharacters", "the length of a rule's condition");
   checkNames(condition, binding);
   bindCondition(source, condition, binding);
-  const heading = { kind: "rule", name: name.text, source, condition: sql.of(conditionAt) } as const;
+  const heading = { kind: "rule", name: name.text, source, condition: sql.toStore(conditionAt) } as const;
   if (action.kind !== "post") return { ...heading, action };
   const url = URL.canParse(action.url.text) ? new URL(action.url.text) : undefined;
   if (!url || !["http:", "https:"].includes(url.protocol))

@@ -1,11 +1,10 @@
-import { deserialize, serialize } from "node:v8";
 import { fail } from "../../../shared/base/errors.ts";
 import type { RecordPlace } from "../../../shared/base/files/record-file.ts";
 import { Queue } from "../../../shared/base/runtime/queue.ts";
-import { type PackedTable, packedTableOf, unpackTable } from "../../../shared/data/columns/encoding.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
-import type { Spool, SpoolFile } from "../../storage/index.ts";
+import type { Spool } from "../../storage/index.ts";
+import { SpooledBlocks } from "./spooled-blocks.ts";
 
 export const BYTES_IN_MEMORY = 16 * 2 ** 20;
 
@@ -17,7 +16,7 @@ export class Replay {
   /** Undefined for a block that there was no room for. */
   private readonly kept: (SourceBlock | RecordPlace | undefined)[] = [];
   private bytes = 0;
-  private spooled?: SpoolFile;
+  private readonly spooled: SpooledBlocks;
   private isClosed = false;
   private mustKeep = false;
   private failure?: { readonly error: unknown };
@@ -26,10 +25,12 @@ export class Replay {
 
   constructor(
     private readonly source: AsyncIterator<SourceBlock>,
-    private readonly spool: Spool,
+    spool: Spool,
     /** Whether the rows that have been read are worth the disk. */
     private readonly keepsAll: boolean,
-  ) {}
+  ) {
+    this.spooled = new SpooledBlocks(spool);
+  }
 
   /** Whether all that has been read can be read again. */
   get isWhole(): boolean {
@@ -54,7 +55,7 @@ export class Replay {
   /** Does not wait for the file to go, as a read of the source may be in the way. */
   close(): void {
     this.isClosed = true;
-    this.reads.run(async () => this.spooled?.remove()).catch(() => undefined);
+    this.reads.run(() => this.spooled.remove()).catch(() => undefined);
   }
 
   private async next(): Promise<SourceBlock | undefined> {
@@ -77,9 +78,7 @@ export class Replay {
     const hasGap = this.kept.at(-1) === undefined && this.kept.length > 0;
     if (!this.mustKeep && (!this.keepsAll || hasGap)) return undefined;
     try {
-      this.spooled ??= await this.spool.open();
-      const [place] = await this.spooled.file.append([serialize({ ...block, table: packedTableOf(block.table) })]);
-      return place;
+      return await this.spooled.add(block);
     } catch (error) {
       if (this.mustKeep) throw error;
       // The batch can go on without its spool, as long as nothing makes it begin again.
@@ -89,10 +88,7 @@ export class Replay {
 
   private async again(index: number): Promise<SourceBlock> {
     const kept = this.kept[index];
-    if (kept && "table" in kept) return kept;
-    if (!kept || !this.spooled)
-      return fail("unavailable", "a node was lost during a large batch; nothing was changed, so send it again");
-    const block: Omit<SourceBlock, "table"> & { table: PackedTable } = deserialize(await this.spooled.file.read(kept));
-    return { ...block, table: unpackTable(block.table) };
+    if (kept) return this.spooled.read(kept);
+    return fail("unavailable", "a node was lost during a large batch; nothing was changed, so send it again");
   }
 }

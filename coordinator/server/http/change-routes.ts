@@ -10,8 +10,8 @@ import type { Table } from "../../../shared/data/columns/table.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "../../../shared/data/source.ts";
 import { Watch, watchesOf } from "../../query/index.ts";
 import type { Coordinator } from "../coordinator.ts";
+import { piecesOf } from "../pieces.ts";
 import { checked } from "./checked.ts";
-import { piecesOf } from "./results.ts";
 import { sendStream } from "./streaming.ts";
 
 export const CHANGES_QUERY = z.strictObject({

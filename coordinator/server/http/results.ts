@@ -1,31 +1,17 @@
 import type { FastifyReply } from "fastify";
 import { jsonRows, RESULT_WRITERS } from "../../../formats/result-writers.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
+import { bytesOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { JsonValue } from "../../../shared/data/values/display.ts";
 import type { SqlResult } from "../../../shared/wire/protocol/api.ts";
 import { readAhead } from "../../ingest/index.ts";
 import type { Answer } from "../../storage/index.ts";
+import { inPieces, PIECE_BYTES } from "../pieces.ts";
 import { sendStream } from "./streaming.ts";
 
-/** Each piece of a result becomes one string, and a string has a longest length. */
-const PIECE_BYTES = 16 * 2 ** 20;
 /** A stream begins once it has so many rows, so that a failure among them is a plain error reply. */
 const FIRST_ROWS = 1000;
 const USE_A_STREAM = "; ask for CSV, NDJSON or Arrow, which stream";
-
-export function* piecesOf(table: Table): Generator<Table> {
-  const bytes = bytesOf(table);
-  if (table.length === 1) checkLimit(bytes, "resultRowBytes", "the size in bytes of a row of a result");
-  if (bytes <= PIECE_BYTES || table.length === 1) return yield table;
-  const half = table.length >> 1;
-  yield* piecesOf(sliceRows(table, 0, half));
-  yield* piecesOf(sliceRows(table, half, table.length));
-}
-
-async function* inPieces(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
-  for await (const table of tables) yield* piecesOf(table);
-}
 
 async function* withFirstRowsTogether(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
   const held: Table[] = [];

@@ -39,7 +39,7 @@ export async function serveHttp(
   log: Logger,
 ): Promise<HttpServer> {
   if (!tokens) requireLoopback(host, `--host ${host}`);
-  const metrics = new Metrics(coordinator);
+  const metrics = Metrics.of(coordinator);
   const sendError = (thrown: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply => {
     const { code, message } = errorOf(thrown);
     // A query whose client has hung up ends in an error too, but nothing is wrong.

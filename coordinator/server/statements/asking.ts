@@ -12,8 +12,12 @@ const READING_STATEMENTS: readonly Statement["kind"][] = [
   "explainMaintenance",
 ];
 
+export function onlyReads({ kind }: { readonly kind: string }): boolean {
+  return READING_STATEMENTS.some((own) => own === kind);
+}
+
 export function checkOnlyRead(statements: readonly Statement[]): void {
-  const index = statements.findIndex(({ kind }) => !READING_STATEMENTS.includes(kind));
+  const index = statements.findIndex((statement) => !onlyReads(statement));
   if (index >= 0) fail("unauthorized", `the token is read-only, and statement ${index + 1} writes; none was run`);
 }
 

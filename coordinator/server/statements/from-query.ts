@@ -36,7 +36,7 @@ export function createPlainView(statement: StatementOf<"createPlainView">, bindi
     const relation = catalog.find(read);
     return { name: read, attributes: relation?.kind === "array" ? relation.array.schema.attributes.length : undefined };
   });
-  const view = { name, sql: sql.of(query), columns: columns?.map(({ text }) => text), reads };
+  const view = { name, sql: sql.toStore(query), columns: columns?.map(({ text }) => text), reads };
 
   const [stored] = isReplaced ? dependentsOf(name, catalog).views : [];
   if (stored)

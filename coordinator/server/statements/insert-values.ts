@@ -39,7 +39,7 @@ export async function insertValues(
   request: OpenRequest,
 ): Promise<BatchResult> {
   const target = targetOf(statement, binding);
-  const blocks = blocksOf(statement, target, binding, database.context.rota);
+  const blocks = blocksOfValues(statement, target, binding, database.context.rota);
   const options = { mode: target.mode, spelling: SQL_SPELLING, isTiny: true };
   const result = await loader.load(statement.array.text, blocks, options, request).catch((error) => {
     checkWanted(request.signal);
@@ -59,7 +59,7 @@ export async function tableOfValues(
   const ingest = new Ingest({ name, schema: { ...schema, guessed: [] } }, { spelling: SQL_SPELLING });
   const tables: Table[] = [];
   for await (const { table } of ingest.slices(
-    blocksOf(statement, targetOf(statement, binding), binding, rota),
+    blocksOfValues(statement, targetOf(statement, binding), binding, rota),
     "insert",
     Infinity,
   ))
@@ -68,7 +68,7 @@ export async function tableOfValues(
 }
 
 /** Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's. */
-async function* blocksOf(
+export async function* blocksOfValues(
   { rows: { valuesAt } }: Insert<Values>,
   { names, expected }: Target,
   binding: Binding,

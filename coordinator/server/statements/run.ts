@@ -10,6 +10,7 @@ import {
   bindQuery,
   type Insert,
   type ParsedStatement,
+  type Plan,
   type Revision,
   type StatementOf,
 } from "../../sql/index.ts";
@@ -52,13 +53,14 @@ export function runStatement(
   binding: Binding,
   services: Services,
   request: OpenRequest,
+  at?: Reader,
 ): Promise<Answer> {
-  const { database, status, tuning, doctor, retries } = services;
+  const { database, tuning, doctor, retries } = services;
   const { signal } = request;
   checkWanted(signal);
   const write = cancellableWrite(database, request);
   const { catalog } = database.context;
-  const { reading, query, done } = answering(statement, binding, database, request);
+  const { reading, query, done } = answering(statement, binding, database, request, at);
   const define = (act: (transaction: Transaction) => string): Promise<Answer> =>
     cancellableWrite(
       database,
@@ -106,11 +108,9 @@ export function runStatement(
 
   switch (statement.kind) {
     case "select":
-      return query(() => bindQuery(statement.query, binding, "keys"));
     case "show":
-      return query(() => (statement.what === "arrays" ? showArrays(status()) : showViews(catalog)));
     case "describe":
-      return query(() => describe(statement.name.text, binding));
+      return query(() => planOfQuery(statement, binding, services));
     case "createArray":
       return define((transaction) => createArray(statement, binding, transaction));
     case "explain":
@@ -160,6 +160,17 @@ export function runStatement(
     default:
       return changeByQuery(statement);
   }
+}
+
+/** A result has the grouping columns that its select list lacks, except over PostgreSQL's protocol. */
+export function planOfQuery(
+  statement: StatementOf<"select" | "show" | "describe">,
+  binding: Binding,
+  services: Pick<Services, "status">,
+): Plan {
+  if (statement.kind === "select") return bindQuery(statement.query, binding, binding.dialect ? "nothing" : "keys");
+  if (statement.kind === "describe") return describe(statement.name.text, binding);
+  return statement.what === "arrays" ? showArrays(services.status()) : showViews(binding.catalog);
 }
 
 function lacks(addOn: string): never {

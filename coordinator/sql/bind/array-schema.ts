@@ -19,7 +19,7 @@ import { type ArrayEntry, suggestion } from "../../catalog/index.ts";
 import type { CreateArray, DimensionTerm } from "../syntax.ts";
 import type { SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
-import type { Binding } from "./scope.ts";
+import type { Binding } from "./binding.ts";
 
 export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySchema {
   const names = [...statement.dimensions, ...statement.attributes].map(({ name }) => name);

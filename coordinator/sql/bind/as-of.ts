@@ -1,6 +1,6 @@
 import { mapLeaves, type Plan } from "../plan.ts";
 import type { Term } from "../syntax.ts";
-import type { Binding } from "./scope.ts";
+import type { Binding } from "./binding.ts";
 import { bindCount } from "./terms.ts";
 
 /**

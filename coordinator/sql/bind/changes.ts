@@ -17,13 +17,14 @@ import { arrayPlan, type Output, outputsOf, type Plan, projected, unnamed } from
 import { columnsLike } from "../stages.ts";
 import type { ColumnAssignment, Insert, OnConflict, Query, Revision } from "../syntax.ts";
 import { refuseRepeats } from "./array-schema.ts";
+import type { Binding } from "./binding.ts";
 import { rowsNumbered } from "./clauses.ts";
 import { castTo } from "./coerce.ts";
 import { hasDeferred } from "./deferred.ts";
 import { Extension } from "./extension.ts";
 import { bindFrom } from "./from.ts";
 import { bindQuery, SUBQUERIES, withTables } from "./query.ts";
-import { type Binding, Scope } from "./scope.ts";
+import { Scope } from "./scope.ts";
 import { TermBinder } from "./terms.ts";
 import { rowsMeeting } from "./where.ts";
 import { rowNumber } from "./windows.ts";

@@ -17,9 +17,10 @@ import { filtered } from "../filters.ts";
 import { type JoinPlan, type Plan, type PlanOf, projected, unnamed } from "../plan.ts";
 import { type Chain, type Select, type Term, type TermOf, termsWithin } from "../syntax.ts";
 import { traitsOf } from "../traits.ts";
+import type { Binding } from "./binding.ts";
 import { hasDeferred } from "./deferred.ts";
 import type { From } from "./from.ts";
-import type { Binding, Scope } from "./scope.ts";
+import type { Scope } from "./scope.ts";
 import { CLUSTER_MIN, TermBinder } from "./terms.ts";
 
 type BindFrom = (chains: readonly Chain[]) => From;

@@ -31,8 +31,16 @@ export function folded(expression: Expression): Expression {
   }
 }
 
+/** Stands for a parameter whose value is yet to come. It is an untyped NULL that learns which type its place wants. */
+export type Placeholder = Expression & { standIn(type: DataType, isList?: boolean): Expression };
+
+export function isPlaceholder(expression: Expression): expression is Placeholder {
+  return "standIn" in expression;
+}
+
 /** Throws if `expression` is a literal that does not convert. */
 export function castTo(expression: Expression, type: DataType): Expression {
+  if (isPlaceholder(expression)) return expression.standIn(type);
   if (expression.type === type) return expression;
   const cast = call("CAST", [expression], type);
   if (expression.kind !== "literal") return cast;

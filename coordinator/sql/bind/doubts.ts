@@ -1,6 +1,6 @@
 import { axisNamed, positionsAmong } from "../../../shared/data/geometry/position-names.ts";
 import type { Doubt } from "../doubt.ts";
-import type { Binding } from "./scope.ts";
+import type { Binding } from "./binding.ts";
 
 export function raiseDoubt(doubt: Doubt, { sql, onDoubt }: Binding): void {
   if (onDoubt) onDoubt(doubt);

@@ -5,7 +5,7 @@ import { isInteger, isTime } from "../../../shared/data/types.ts";
 import { canConvert } from "../../../shared/data/values/convert.ts";
 import { type Period, parsePeriod } from "../../../shared/data/values/intervals.ts";
 import type { Term, TermOf } from "../syntax.ts";
-import type { Binder, Form } from "./binder.ts";
+import type { Binder, Form } from "./binding.ts";
 import { folded, isUntyped } from "./coerce.ts";
 import { distance, healpix, nearestRank, sphereDistance, withinSphere } from "./positions.ts";
 

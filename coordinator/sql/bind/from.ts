@@ -4,14 +4,16 @@ import type { Expression } from "../../../shared/compute/expressions/expression.
 import { foldName, indexOfName } from "../../../shared/data/schema.ts";
 import type { PlainView } from "../../catalog/index.ts";
 import { describePlan } from "../describe.ts";
+import { lackingSource } from "../lacking.ts";
 import { parserOf } from "../parse/query.ts";
 import { arrayPlanWith, ONE_ROW, outputsOf, type Plan, projected } from "../plan.ts";
 import type { Chain, Query, Source, SourceOf } from "../syntax.ts";
 import { SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
 import { bindAsOf } from "./as-of.ts";
+import { type Binding, sealed } from "./binding.ts";
 import { bindJoin } from "./join.ts";
-import { type Binding, type Relation, Scope, sealed } from "./scope.ts";
+import { type Relation, Scope } from "./scope.ts";
 import { bindSeries } from "./series.ts";
 import { type Extras, TermBinder } from "./terms.ts";
 
@@ -154,6 +156,8 @@ class FromBinder {
           name.text,
           new TermBinder(binding, new Scope(binding.sql, binding.outer), this.nested),
         );
+      case "function":
+        return binding.sql.refuse(source, lackingSource(source.name));
       case "description":
         return describePlan(systemTable(source.schema, source.name, binding), false);
       case "named":
@@ -170,12 +174,18 @@ class FromBinder {
     binding.onRead?.(name.text);
     const view = catalog.plainViews.get(foldName(name.text));
     const plan = view ? bindPlainView(view, binding, this.nested) : binding.resolve?.(name.text);
-    if (!plan) return sql.refuse(name, catalog.absenceOf(name.text), "not_found");
+    if (!plan)
+      return (
+        binding.dialect?.table("pg_catalog", foldName(name.text)) ??
+        sql.refuse(name, catalog.absenceOf(name.text), "not_found")
+      );
     return version ? bindAsOf(plan, version, binding) : plan;
   }
 }
 
-function systemTable(schema: Name, name: Name, { sql, system = new Map(), isView }: Binding): Plan {
+function systemTable(schema: Name, name: Name, { sql, system = new Map(), isView, dialect }: Binding): Plan {
+  const ofDialect = dialect?.table(foldName(schema.text), foldName(name.text));
+  if (ofDialect) return ofDialect;
   const table = foldName(schema.text) === "sys" ? system.get(foldName(name.text)) : undefined;
   const known = [...system.keys()].map((each) => `sys.${each}`).join(", ");
   if (!table)

@@ -9,8 +9,9 @@ import type { Select, TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import { traitsOf } from "../traits.ts";
 import { bindAggregateCall } from "./aggregate-call.ts";
+import type { Binding } from "./binding.ts";
 import type { Clusters } from "./clusters.ts";
-import { type Binding, OUTER, type Relation, type Scope } from "./scope.ts";
+import { OUTER, type Relation, type Scope } from "./scope.ts";
 import { type Extras, TermBinder } from "./terms.ts";
 import { bindOrder, bindWindow, joinedInGroup } from "./windows.ts";
 

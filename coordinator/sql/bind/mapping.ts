@@ -19,8 +19,9 @@ import type { Mapped } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import type { Join, ShapeTerm } from "../syntax.ts";
 import type { Span } from "../text.ts";
+import type { Binding } from "./binding.ts";
 import { raiseDoubt } from "./doubts.ts";
-import type { Binding, Relation, Scope } from "./scope.ts";
+import type { Relation, Scope } from "./scope.ts";
 
 /** A term of the mapping, with the names of the joined column and of the column that it is mapped from. */
 export interface Axis {

@@ -5,7 +5,7 @@ import { NOT_A_LATITUDE, sphere } from "../../../shared/compute/shapes/sphere.ts
 import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
 import { isNumeric } from "../../../shared/data/types.ts";
 import { subtermsOf, type Term, type TermOf } from "../syntax.ts";
-import type { Binder } from "./binder.ts";
+import type { Binder } from "./binding.ts";
 import { isUntyped } from "./coerce.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
 import type { Relation } from "./scope.ts";

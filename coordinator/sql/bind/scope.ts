@@ -9,46 +9,11 @@ import {
 import type { Measure } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { type Dimension, foldName, indexOfName } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
-import type { JsonValue } from "../../../shared/data/values/display.ts";
-import { type Catalog, suggestion } from "../../catalog/index.ts";
-import type { Doubt } from "../doubt.ts";
+import { suggestion } from "../../catalog/index.ts";
 import { type Output, outputsOf, type Plan } from "../plan.ts";
-import type { Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
 import { traitsOf } from "../traits.ts";
-import type { Repeats } from "./repeats.ts";
-
-/** The value of a `$1`. A `bigint` is an int64 beyond 2^53. */
-export type Parameter = JsonValue | bigint;
-
-/** What a statement is bound against. */
-export interface Binding {
-  readonly sql: SqlText;
-  readonly catalog: Catalog;
-  readonly parameters?: readonly Parameter[];
-  /** The tables under `sys.`, by name. */
-  readonly system?: ReadonlyMap<string, () => Plan>;
-  readonly isView?: boolean;
-  /** The rows that a name after `FROM` stands for. */
-  readonly resolve?: (name: string) => Plan | undefined;
-  /** What the enclosing `WITH` clauses define, by folded name. */
-  readonly tables?: ReadonlyMap<string, Plan>;
-  /** Is called with each name after `FROM` that no `WITH` defines. */
-  readonly onRead?: (name: string) => void;
-  /** In a subquery of an expression: the rows for which that is computed. */
-  readonly outer?: Outer;
-  /** Is set by the outermost query. */
-  readonly repeats?: Repeats;
-  /** What `NOW()` gives. */
-  readonly dateMs?: number;
-  /** Gathers what the user should know of a statement that is not wrong. */
-  readonly notices: Set<string>;
-  /** If set, it is called with each doubt, and the statement is not refused for the doubt. */
-  readonly onDoubt?: (doubt: Doubt) => void;
-  /** Is called with each term and the expression that the term was bound to. */
-  readonly onTerm?: (term: Term, expression: Expression) => void;
-}
 
 export interface Outer {
   readonly scope: Scope;
@@ -61,11 +26,6 @@ export const OUTER = 2 ** 20;
 
 export function readsOuter(expression: Expression): boolean {
   return columnsIn(expression).some((column) => column >= OUTER);
-}
-
-/** `binding` for a part that may not read the outer row. */
-export function sealed(binding: Binding): Binding {
-  return binding.outer ? { ...binding, outer: { ...binding.outer, isSealed: true } } : binding;
 }
 
 export interface Relation {

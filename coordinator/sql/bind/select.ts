@@ -11,21 +11,23 @@ import { inputsOf, type Output, type Plan, plansWithin } from "../plan.ts";
 import type { Query, Select, SelectItem, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { traitsOf } from "../traits.ts";
+import { type Binding, sealed } from "./binding.ts";
 import type { Clauses } from "./clauses.ts";
 import { bindClusters } from "./clusters.ts";
 import { deferredIn, hasDeferred, isWindow } from "./deferred.ts";
 import { fanOutNotice } from "./fan-out.ts";
 import { type AddedColumns, bindFrom, type SubqueryBinder } from "./from.ts";
 import { Grouping } from "./grouping.ts";
-import { type Binding, OUTER, readsOuter, type Scope, sealed } from "./scope.ts";
+import { OUTER, readsOuter, type Scope } from "./scope.ts";
 import { bindCount, TermBinder } from "./terms.ts";
 
 interface Item extends Output {
   readonly at: Span;
 }
 
-export function bindClauses(select: Select, binding: Binding, given: SubqueryBinder, added: AddedColumns): Clauses {
-  const { sql } = binding;
+export function bindClauses(written: Select, binding: Binding, given: SubqueryBinder, added: AddedColumns): Clauses {
+  const { sql, dialect } = binding;
+  const select = dialect?.restate(written) ?? written;
   checkClauses(select, binding);
   // `CLUSTER_MIN` has the `FROM` bound several times.
   const subqueries = new Map<Query, Plan>();
@@ -196,6 +198,7 @@ function nameOf(term: Term, expression: Expression, scope: Scope, binding: Bindi
     return nameOf(term.args[0], expression.kind === "try" ? expression.args[0] : expression, scope, binding);
   if (term.kind === "column")
     return (expression.kind === "column" && scope.columns.at(expression.index)?.name) || term.name.text;
+  if (term.kind === "cast" && term.operand.kind === "column" && binding.dialect) return term.operand.name.text;
   if (term.kind === "exists") return "exists";
   const [item] = term.kind === "value of" && term.query.kind === "select" ? term.query.items : [];
   if (item?.kind === "term")
@@ -206,7 +209,10 @@ function nameOf(term: Term, expression: Expression, scope: Scope, binding: Bindi
 }
 
 export function nameOfComputed(term: Term, sql: SqlText): string {
-  const text = sql.of(term).replace(/\s+/g, " ");
+  const text = sql
+    .of(term)
+    .replace(/\s+/g, " ")
+    .replace(/^pg_catalog\.(?=\w+\()/i, "");
   return term.kind === "call" && text.toUpperCase().startsWith(`${term.name}(`) ? term.name.toLowerCase() : text;
 }
 

@@ -12,8 +12,9 @@ import { filtered } from "../filters.ts";
 import { groupedBy, outputsOf, type Plan, projected, unionOf, unnamed } from "../plan.ts";
 import { columnsLike } from "../stages.ts";
 import type { SetOperation, ValueList } from "../syntax.ts";
+import type { Binding } from "./binding.ts";
 import { constantOf, isUntyped } from "./coerce.ts";
-import { type Binding, Scope } from "./scope.ts";
+import { Scope } from "./scope.ts";
 import { TermBinder } from "./terms.ts";
 
 /** `plans` are those of its operands. */

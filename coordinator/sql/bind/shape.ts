@@ -52,7 +52,7 @@ function bindQuantity(
   binder: TermBinder,
 ): Quantity & { readonly size?: Expression } {
   if (typeof term === "number") return { value: term, unit };
-  const amount = binder.bind(term);
+  const amount = binder.bindOr(term, "double");
   const isPeriod = amount.type === "interval" && !unit;
   if (columnsIn(amount).length === 0) {
     const value = amount.kind === "literal" ? Number(amount.value ?? Number.NaN) : Number.NaN;

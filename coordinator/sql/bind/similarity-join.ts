@@ -13,9 +13,10 @@ import { EXACTLY, type Matching } from "../equalities.ts";
 import type { JoinPlan } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import type { Join } from "../syntax.ts";
+import type { Binding } from "./binding.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
 import { type Axis, Mapping } from "./mapping.ts";
-import type { Binding, Distance, Relation, Scope } from "./scope.ts";
+import type { Distance, Relation, Scope } from "./scope.ts";
 import { bindShape } from "./shape.ts";
 import { TermBinder } from "./terms.ts";
 

@@ -18,11 +18,12 @@ import { LACKING_FUNCTIONS } from "../lacking.ts";
 import type { Output } from "../plan.ts";
 import { callOf, type Term, type TermOf, type WindowTerm } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
+import type { Binding } from "./binding.ts";
 import { castTo, commonType, folded, forComparison, isUntyped, isWideText } from "./coerce.ts";
 import { raiseDoubt } from "./doubts.ts";
 import { dateArithmetic, FORMS, periodOf } from "./forms.ts";
 import { comparisonOfRows } from "./row-comparison.ts";
-import { type Binding, Scope } from "./scope.ts";
+import { Scope } from "./scope.ts";
 import { meaningOf, SYNONYMS } from "./synonyms.ts";
 
 const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">=", NOT_DISTINCT]);
@@ -59,7 +60,7 @@ export function bindConstant(term: Term, binding: Binding): Expression {
 
 /** A constant that counts something, such as a limit or a version. */
 export function bindCount(term: Term, binding: Binding): number {
-  const count = bindConstant(term, binding);
+  const count = new TermBinder(binding, new Scope(binding.sql)).bindOr(term, "int64");
   if (count.kind === "literal" && isInteger(count.type) && Number(count.value ?? -1) >= 0) return Number(count.value);
   return binding.sql.refuse(term, "expected a whole number from 0 up");
 }
@@ -98,6 +99,12 @@ export class TermBinder {
     this.binding.onTerm?.(term, expression);
     if (--this.depth === 0) this.countRepeats(term);
     return expression;
+  }
+
+  /** As `bind`. A quoted text or an untyped parameter is taken as a value of `type`. */
+  bindOr(term: Term, type: DataType): Expression {
+    const expression = this.bind(term);
+    return isUntyped(expression) ? this.cast(expression, type, term) : expression;
   }
 
   private count(terms: number, at: Span): void {
@@ -168,7 +175,9 @@ export class TermBinder {
     const { named = [] } = this.extras;
     const item = table || this.scope.has(name) ? undefined : named[indexOfName(named, name.text)];
     if (item) this.count(termsIn(item.expression), term);
-    const bare = !item && !table && !this.scope.reaches(table, name) && BARE_CALLS.get(foldName(name.text));
+    const isUnknown = !item && !table && !this.scope.reaches(table, name);
+    const key = foldName(name.text);
+    const bare = isUnknown && (BARE_CALLS.get(key) ?? this.binding.dialect?.bareCalls.get(key));
     return bare ? this.bind(callOf(bare, [], term)) : (item?.expression ?? this.scope.resolve(table, name));
   }
 
@@ -185,6 +194,7 @@ export class TermBinder {
     if (isView) this.refuse(term, "a view cannot have parameters");
     if (value === undefined)
       this.refuse(term, `there is no value for $${term.number}; ${parameters.length} were given`);
+    if (typeof value === "object" && value !== null) return value;
     if (typeof value === "number") return literal(value + 0, Number.isSafeInteger(value) ? "int64" : "double");
     if (typeof value === "bigint") return literal(value, "int64");
     if (typeof value === "string") checkedText(value, `$${term.number}`);
@@ -233,6 +243,8 @@ export class TermBinder {
 
   private call(term: TermOf<"call">): Expression {
     const { name, over } = term;
+    const special = this.binding.dialect?.bindCall(term, this);
+    if (special) return special;
     const meaning = meaningOf(term, (why) => this.refuse(term, why)) ?? this.asComparisonOfRows(term);
     if (meaning) return this.bind(meaning);
     const advice = LACKING_FUNCTIONS.get(name);

@@ -2,7 +2,7 @@
 import { callOf, type FrameEdge, type OrderItem, type Term, type WindowTerm } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import type { Parser } from "./parser.ts";
-import { parseType } from "./types.ts";
+import { parseScalarType, refuseList } from "./types.ts";
 
 /** `term` parses any term, and `operand` one that has no comparison. */
 export interface TermParsers {
@@ -11,6 +11,7 @@ export interface TermParsers {
 }
 
 const FRAME_UNITS = ["ROWS", "RANGE", "GROUPS"] as const;
+const CATALOG_TYPES = ["REGCLASS", "REGTYPE", "REGNAMESPACE"];
 const TRIMS = [
   ["LEADING", "LTRIM"],
   ["TRAILING", "RTRIM"],
@@ -88,9 +89,17 @@ export function parseCall(tokens: Parser, parse: TermParsers, name: string, firs
 
 /** What follows `::` or the `AS` of a cast. `NUMERIC` is whatever number the operand is, rounded if it has a scale. */
 export function parseCastOf(tokens: Parser, operand: Term, first: Span): Term {
+  const { sql } = tokens;
+  tokens.acceptSchema("pg_catalog");
+  if (sql.isPostgres && tokens.seesAny(CATALOG_TYPES))
+    return callOf(`::${tokens.next().text.toUpperCase()}`, [operand], tokens.since(first));
   if (!tokens.accept("NUMERIC") && !tokens.accept("DECIMAL")) {
-    const type = tokens.accept("INTERVAL") ? "interval" : parseType(tokens);
-    return { kind: "cast", operand, type, ...tokens.since(first) };
+    if (sql.isPostgres && tokens.sees("FLOAT") && !tokens.sees("FLOAT", "(")) sql.wideFloats.add(tokens.peek().end);
+    const type = tokens.accept("INTERVAL") ? "interval" : parseScalarType(tokens, sql.isPostgres);
+    const cast = { kind: "cast", operand, type, ...tokens.since(first) } as const;
+    if (!sql.isPostgres) refuseList(tokens);
+    if (!tokens.accept("[", "]")) return cast;
+    return callOf("::[]", [operand, { ...cast, operand: { ...cast, kind: "null" } }], tokens.since(first));
   }
   const digits = (): Term =>
     tokens.peek().kind === "number" ? { ...tokens.next(), kind: "number" } : tokens.unexpected("a number of digits");

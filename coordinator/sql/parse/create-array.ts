@@ -1,5 +1,5 @@
 import type { AttributeTerm, CreateArray, DimensionTerm } from "../syntax.ts";
-import type { Name, Tokens } from "../tokens.ts";
+import { type Name, spells, type Tokens } from "../tokens.ts";
 import { parseQuantity } from "./shapes.ts";
 import { parseType } from "./types.ts";
 
@@ -22,9 +22,24 @@ export function parseArraySchema(tokens: Tokens): Omit<CreateArray, "kind" | "na
 
 export function parseDimensions(tokens: Tokens): DimensionTerm[] {
   if (!tokens.accept("[")) tokens.unexpected("the dimensions, as in [x=0,99; y=0,99]");
-  const dimensions = tokens.list(() => dimension(tokens), ";");
-  if (!tokens.accept("]")) tokens.unexpected("; before another dimension, or ]");
-  return dimensions;
+  const dimensions = tokens.list(() => tokens.list(() => dimension(tokens)), ";");
+  if (tokens.sql.isPostgres) refuseEarlyEnd(tokens);
+  if (!tokens.accept("]")) tokens.unexpected("; or , before another dimension, or ]");
+  return dimensions.flat();
+}
+
+function refuseEarlyEnd(tokens: Tokens): void {
+  if (tokens.peek().kind === "end")
+    tokens.refuse(
+      "the statement ends among its dimensions; psql and JDBC end one at any semicolon, so part them with commas",
+    );
+}
+
+/** Whether the next comma parts two dimensions, and not two numbers of one. */
+function seesNextDimension(tokens: Tokens): boolean {
+  return (
+    tokens.sees(",") && tokens.seesName(1) && [":", "=", ",", ";", "]"].some((text) => spells(tokens.peek(2), text))
+  );
 }
 
 export function parseAttribute(tokens: Tokens, isInTable = false): AttributeTerm {
@@ -36,6 +51,7 @@ export function parseAttribute(tokens: Tokens, isInTable = false): AttributeTerm
 
 /** `name[:type]=low,high[,chunk[,overlap]]`, or SciDB's `name=low:high[:overlap[:chunk]]`. An overlap has no effect. */
 function dimension(tokens: Tokens): DimensionTerm {
+  if (tokens.sql.isPostgres) refuseEarlyEnd(tokens);
   const name = tokens.name("a dimension");
   const type = tokens.accept(":") ? parseType(tokens) : "int64";
   if (!tokens.accept("=")) return { name, type };
@@ -44,7 +60,7 @@ function dimension(tokens: Tokens): DimensionTerm {
   tokens.expect(separator);
   const high = bound(tokens);
   const [third, fourth] = [0, 1].map(() =>
-    tokens.accept(separator) && !tokens.accept("*") ? parseQuantity(tokens) : undefined,
+    !seesNextDimension(tokens) && tokens.accept(separator) && !tokens.accept("*") ? parseQuantity(tokens) : undefined,
   );
   return { name, type, low, high, chunkLength: separator === ":" ? fourth : third };
 }

@@ -1,8 +1,9 @@
-import { foldName } from "../../../shared/data/schema.ts";
+import { lackingSource } from "../lacking.ts";
 import type { Chain, Join, Source, Term } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import { type Name, spells } from "../tokens.ts";
 import type { Parser } from "./parser.ts";
+import { acceptSchemaOfTerm } from "./qualified.ts";
 import { parseShapes } from "./shapes.ts";
 import { parseTerm, parseTermAfter } from "./terms.ts";
 
@@ -42,10 +43,7 @@ export function parseColumnNames(tokens: Parser): Name[] | undefined {
 
 /** The name of an array or a view. All are in one schema, which PostgreSQL calls `public` and DuckDB `main`. */
 export function parseRelationName(tokens: Parser, what: string): Name {
-  if (["public", "main"].includes(foldName(tokens.peek().text)) && spells(tokens.peek(1), ".")) {
-    tokens.next();
-    tokens.next();
-  }
+  tokens.acceptSchema("public", "main");
   return tokens.name(what);
 }
 
@@ -80,12 +78,15 @@ function source(tokens: Parser): Source {
   };
   if (tokens.sees("(")) return { ...tokens.inParentheses(() => inParentheses(tokens)), ...naming() };
   if (tokens.sees("LATERAL", "(") || (tokens.sees("LATERAL") && spells(tokens.peek(2), "("))) tokens.refuseLacking();
+  acceptSchemaOfTerm(tokens);
   if (tokens.sees("GENERATE_SERIES", "(") && tokens.next())
     return { kind: "series", args: tokens.tuple(() => parseTerm(tokens)), ...naming() };
   if (tokens.peek().kind === "string") tokens.refuse("a query reads no files; first use arrayview load --create");
   const name = parseRelationName(tokens, "an array or a view");
-  if (tokens.sees("("))
-    tokens.sql.refuse(name, `there is no ${name.text}(…) in FROM, where the only function is GENERATE_SERIES`);
+  if (tokens.sees("(")) {
+    if (!tokens.sql.isPostgres) tokens.sql.refuse(name, lackingSource(name));
+    return { kind: "function", name, args: tokens.tuple(() => parseTerm(tokens)), ...naming() };
+  }
   const names = tokens.accept(".") ? { schema: name, name: tokens.name("a table") } : { name };
   // The version may stand before the alias or after it.
   const [version, given] = [asOf(tokens), naming()];

@@ -1,6 +1,6 @@
 import { checkLimit } from "../../../shared/base/limits.ts";
 import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
-import { type ParsedStatement, type Statement, selectAllFrom } from "../syntax.ts";
+import { type Parsed, type ParsedStatement, type Statement, selectAllFrom } from "../syntax.ts";
 import type { SqlText } from "../text.ts";
 import { parseAlter } from "./alter.ts";
 import { parseDelete, parseInsert, parseOnConflict, parseTruncate, parseUpdate } from "./changes.ts";
@@ -31,25 +31,33 @@ const CLAUSES = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "NEAREST"
 
 /**
  * Parses the whole text before anything runs, so that a typo late in a script changes nothing. `onKept` hears how many
- * tokens the result holds so far.
+ * tokens the result holds so far. `parseOther` takes the statements that only its caller knows, and then there may be none.
  */
-export function* parseStatements(sql: SqlText, onKept?: (count: number) => void): Stepwise<ParsedStatement[]> {
+export function* parseStatements<Other = never>(
+  sql: SqlText,
+  onKept?: (count: number) => void,
+  parseOther?: (tokens: Parser) => Other | undefined,
+): Stepwise<Parsed<Statement | Other>[]> {
   const bytes = Buffer.byteLength(sql.text);
   checkLimit(bytes, "statementBytes", "the size of a statement in bytes", "; send large data as a batch");
   const tokens = parserOf(sql, 0, onKept);
-  const statements: ParsedStatement[] = [];
-  while (tokens.peek().kind !== "end" || statements.length === 0) {
+  const statements: Parsed<Statement | Other>[] = [];
+  while (tokens.peek().kind !== "end" || (statements.length === 0 && !parseOther)) {
     if (tokens.accept(";")) continue;
     if (statements.length > 0) yield;
     const first = tokens.peek();
-    let parsed = statement(tokens);
-    if (parsed.kind === "insert" && "valuesAt" in parsed.rows) yield* checkValues(tokens);
-    if (parsed.kind === "insert" && !parsed.replace)
-      parsed = { ...parsed, onConflict: parsed.onConflict ?? parseOnConflict(tokens) };
+    const parsed = parseOther?.(tokens) ?? (yield* wholeStatement(tokens));
     statements.push({ ...parsed, ...tokens.since(first), sources: tokens.sources.splice(0) });
     if (tokens.peek().kind !== "end" && !tokens.sees(";")) tokens.unexpected("the end of the statement", CLAUSES);
   }
   return statements;
+}
+
+function* wholeStatement(tokens: Parser): Stepwise<Statement> {
+  const parsed = statement(tokens);
+  if (parsed.kind !== "insert") return parsed;
+  if ("valuesAt" in parsed.rows) yield* checkValues(tokens);
+  return parsed.replace ? parsed : { ...parsed, onConflict: parsed.onConflict ?? parseOnConflict(tokens) };
 }
 
 function* checkValues(tokens: Parser): Stepwise<void> {

@@ -3,12 +3,18 @@ import type { Span } from "../text.ts";
 import { spells } from "../tokens.ts";
 import { parseCall, parseCastOf, type TermParsers } from "./calls.ts";
 import type { Parser } from "./parser.ts";
+import { acceptCollation, acceptSchemaOfTerm, namedOperator } from "./qualified.ts";
 
 /** Words that must be quoted to be a column's name. */
 const RESERVED = new Set("SELECT FROM WHERE AND OR NOT AS ON WHEN THEN ELSE DISTINCT".split(" "));
 
 /** From the loosest to the tightest. */
-const OPERATOR_LEVELS = [["||", "&", "|", "<<", ">>"], ["+", "-"], ["*", "/", "//", "%"], ["^"]];
+const OPERATOR_LEVELS = [
+  ["||", "&", "|", "<<", ">>", "~", "~*", "!~", "!~*"],
+  ["+", "-"],
+  ["*", "/", "//", "%"],
+  ["^"],
+];
 /** Each comparison, with the one that holds where it does not. */
 const OPPOSITES = new Map(Object.entries({ "=": "<>", "<>": "=", "<=": ">", ">=": "<", "<": ">=", ">": "<=" }));
 const COMPARISONS = [...OPPOSITES.keys(), "!="];
@@ -73,8 +79,12 @@ function comparison(tokens: Parser): Term {
   const operator = written === "!=" ? "<>" : written;
   const word = ["ANY", "SOME", "ALL"].find((each) => tokens.sees(each, "(") && tokens.accept(each));
   if (!word) return callOf(operator, [left, predicate(tokens)], tokens.since(left));
-  if (!tokens.seesQuery(1) && !tokens.sees("(", "("))
-    tokens.refuse(`${word} takes a subquery; for a list of values, write IN (…)`);
+  if (!tokens.seesQuery(1) && !tokens.sees("(", "(")) {
+    if (!tokens.sql.isPostgres || operator !== (word === "ALL" ? "<>" : "="))
+      tokens.refuse(`${word} takes a subquery; for a list of values, write IN (…)`);
+    const isIn = callOf("= ANY", [left, tokens.inParentheses(() => parseTerm(tokens))], tokens.since(left));
+    return word === "ALL" ? callOf("NOT", [isIn], isIn) : isIn;
+  }
   const query = tokens.inParentheses(() => tokens.query());
   if (word !== "ALL") return anyOf(left, operator, query, tokens.since(left));
   return callOf(
@@ -97,7 +107,7 @@ function predicate(tokens: Parser): Term {
 
 function plainPredicate(tokens: Parser, operand: Term): Term {
   const like = tokens.accept("LIKE") ? "LIKE" : tokens.acceptLeading("ILIKE") && "ILIKE";
-  if (like) return callOf(like, [operand, operation(tokens, 0)], tokens.since(operand));
+  if (like) return callOf(like, [operand, pattern(tokens)], tokens.since(operand));
   if (tokens.accept("IN")) {
     const list = inParentheses(tokens);
     const span = tokens.since(operand);
@@ -115,11 +125,19 @@ function plainPredicate(tokens: Parser, operand: Term): Term {
   return { kind: "and", args: [callOf(">=", [operand, low], span), callOf("<=", [operand, high], span)], ...span };
 }
 
+function pattern(tokens: Parser): Term {
+  const written = operation(tokens, 0);
+  return tokens.acceptLeading("ESCAPE")
+    ? callOf("ESCAPE", [written, operation(tokens, 0)], tokens.since(written))
+    : written;
+}
+
 function operation(tokens: Parser, level: number): Term {
   if (level === OPERATOR_LEVELS.length) return signed(tokens);
   let left = operation(tokens, level + 1);
   for (;;) {
-    const operator = OPERATOR_LEVELS[level].find((symbol) => tokens.accept(symbol));
+    const operator =
+      OPERATOR_LEVELS[level].find((symbol) => tokens.accept(symbol)) ?? (level === 0 && namedOperator(tokens));
     if (!operator) return left;
     left = callOf(operator, [left, operation(tokens, level + 1)], tokens.since(left));
   }
@@ -136,15 +154,30 @@ function signed(tokens: Parser): Term {
     return callOf(first.text, [{ kind: "number", text: "0", ...span }, operand], span);
   }
   let term = primary(tokens);
-  while (tokens.accept("::")) term = parseCastOf(tokens, term, first);
-  return term;
+  for (;;) {
+    if (tokens.accept("::")) term = parseCastOf(tokens, term, first);
+    else if (tokens.sql.isPostgres && tokens.sees("["))
+      term = callOf("[]", [term, ...inBrackets(tokens)], tokens.since(first));
+    else if (!acceptCollation(tokens)) return term;
+  }
+}
+
+function inBrackets(tokens: Parser): Term[] {
+  tokens.expect("[");
+  const terms = tokens.sees("]") ? [] : tokens.nested(() => tokens.list(() => parseTerm(tokens)));
+  tokens.expect("]");
+  return terms;
 }
 
 function primary(tokens: Parser): Term {
   const first = tokens.peek();
   const { kind, text } = first;
   if (kind === "number" || kind === "string") return { ...tokens.next(), kind };
-  if (kind === "parameter") return { kind, number: Number(text.slice(1)), ...tokens.since(tokens.next()) };
+  if (kind === "parameter") {
+    const number = Number(text.slice(1));
+    tokens.sql.parameterCount = Math.max(tokens.sql.parameterCount, number);
+    return { kind, number, ...tokens.since(tokens.next()) };
+  }
   if (tokens.sees("(")) {
     const args = inParentheses(tokens);
     return args.length === 1 ? { ...args[0], ...tokens.since(first) } : { kind: "row", args, ...tokens.since(first) };
@@ -157,6 +190,11 @@ function primary(tokens: Parser): Term {
   if (time) return time;
   if (tokens.sees("EXISTS", "(") && tokens.accept("EXISTS"))
     return { kind: "exists", query: tokens.inParentheses(() => tokens.query()), ...tokens.since(first) };
+  if (tokens.sql.isPostgres && tokens.sees("ARRAY", "[") && tokens.next())
+    return callOf("ARRAY", inBrackets(tokens), tokens.since(first));
+  if (tokens.sql.isPostgres && tokens.sees("ARRAY", "(") && tokens.next())
+    return callOf("ARRAY OF", inParentheses(tokens), tokens.since(first));
+  if (acceptSchemaOfTerm(tokens)) return { ...tokens.nested(() => primary(tokens)), ...tokens.since(first) };
   if (tokens.sees("SELECT")) tokens.refuse("a subquery needs parentheses of its own");
   if (kind === "word" && RESERVED.has(text.toUpperCase())) tokens.unexpected("an expression");
   const name = tokens.name("an expression");

@@ -1,22 +1,23 @@
-import type { DataType, Value } from "../../data/types.ts";
+import type { DataType, Field, Value } from "../../data/types.ts";
 import type { ShapeSpec } from "../shapes/shape.ts";
 
 /** A checked expression over the columns of a frame. It is data, never code: plans carry it to the nodes. */
-export type Expression = { readonly type: DataType } & (
-  | { readonly kind: "column"; readonly index: number }
-  | { readonly kind: "literal"; readonly value: Value }
-  | { readonly kind: "call"; readonly name: string; readonly args: readonly Expression[] }
-  /** These evaluate an argument only for the rows that the earlier ones left undecided. */
-  | { readonly kind: "and" | "or" | "coalesce"; readonly args: readonly Expression[] }
-  /** Its one argument, or NULL in the rows where that fails. */
-  | { readonly kind: "try"; readonly args: readonly Expression[] }
-  /** Conditions and results in turn, then the result for all other rows. */
-  | { readonly kind: "case"; readonly args: readonly Expression[] }
-  /** Whether the one argument is among `values`. */
-  | { readonly kind: "in"; readonly args: readonly Expression[]; readonly values: readonly Value[] }
-  /** Whether two positions, whose coordinates are the arguments, match in a join with this shape. */
-  | { readonly kind: "inShape"; readonly args: readonly Expression[]; readonly shape: ShapeSpec }
-);
+export type Expression = Omit<Field, "name"> &
+  (
+    | { readonly kind: "column"; readonly index: number }
+    | { readonly kind: "literal"; readonly value: Value }
+    | { readonly kind: "call"; readonly name: string; readonly args: readonly Expression[] }
+    /** These evaluate an argument only for the rows that the earlier ones left undecided. */
+    | { readonly kind: "and" | "or" | "coalesce"; readonly args: readonly Expression[] }
+    /** Its one argument, or NULL in the rows where that fails. */
+    | { readonly kind: "try"; readonly args: readonly Expression[] }
+    /** Conditions and results in turn, then the result for all other rows. */
+    | { readonly kind: "case"; readonly args: readonly Expression[] }
+    /** Whether the one argument is among `values`. */
+    | { readonly kind: "in"; readonly args: readonly Expression[]; readonly values: readonly Value[] }
+    /** Whether two positions, whose coordinates are the arguments, match in a join with this shape. */
+    | { readonly kind: "inShape"; readonly args: readonly Expression[]; readonly shape: ShapeSpec }
+  );
 
 export function columnAt(index: number, type: DataType): Expression {
   return { kind: "column", index, type };

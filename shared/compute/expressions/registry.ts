@@ -7,7 +7,9 @@ import type { Expression } from "./expression.ts";
 import type { ScalarFunction } from "./function.ts";
 import { healpix } from "./healpix.ts";
 import { MATHS } from "./maths.ts";
+import { PATTERNS } from "./patterns.ts";
 import { withinPolygon } from "./polygon.ts";
+import { POSTGRES } from "./postgres.ts";
 import { SPATIAL } from "./spatial.ts";
 import { TEXT } from "./text.ts";
 import { plusMonths, TIME } from "./time.ts";
@@ -20,6 +22,8 @@ export const FUNCTIONS = new Map<string, ScalarFunction>(
     ...BITS,
     ...MATHS,
     ...TEXT,
+    ...PATTERNS,
+    ...POSTGRES,
     ...TIME,
     ...SPATIAL,
     HEALPIX: healpix,

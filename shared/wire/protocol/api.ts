@@ -205,6 +205,8 @@ export interface NodesAdvice {
 
 export interface Status {
   readonly version: number;
+  /** The URL at which it serves PostgreSQL's protocol, if it does. */
+  readonly postgres: string | null;
   /** How many nodes should hold each run, and how many runs are on fewer. */
   readonly replicas: number;
   readonly runsToCopy: number;

@@ -1,0 +1,143 @@
+/**
+ * What a client's transaction holds: one version to read, and the rows that it has inserted into one array. The cluster
+ * hears of those only at the commit, as an ordinary batch, so a rollback has nothing to undo.
+ */
+import { fieldsOf, foldName, identityColumns, indexOfName } from "../../../../shared/data/schema.ts";
+import type { SourceBlock } from "../../../../shared/data/source.ts";
+import { SQL_SPELLING } from "../../../../shared/data/values/spelling.ts";
+import type { BatchMode, BatchResult } from "../../../../shared/wire/protocol/api.ts";
+import type { ArrayEntry } from "../../../catalog/index.ts";
+import { PendingBatch } from "../../../ingest/index.ts";
+import { type Binding, type Insert, targetOf } from "../../../sql/index.ts";
+import type { Caller, Reader } from "../../../storage/index.ts";
+import type { Coordinator } from "../../coordinator.ts";
+import { refuse } from "../errors.ts";
+
+/** Nothing that later versions replace is freed meanwhile, and a notebook may leave its transaction open for days. */
+const VERSION_KEPT_MS = 3_600_000;
+
+export function needsAutocommit(what: string): never {
+  return refuse("unsupported", `${what} cannot be part of a transaction; commit first, and run it with autocommit on`);
+}
+
+/** How a batch can do what the `INSERT` says. Undefined if it must read the rows in its way. */
+export function modeOf(statement: Insert, binding: Binding): BatchMode | undefined {
+  const { mode } = targetOf(statement, binding);
+  const { assignments, where } = statement.onConflict ?? {};
+  if (!assignments) return mode;
+  const { schema } = binding.catalog.writable(statement.array.text);
+  const fields = fieldsOf(schema);
+  const copied = assignments.map(({ column, value }) => {
+    const isCopy =
+      value.kind === "column" &&
+      foldName(`${value.table?.text}.${value.name.text}`) === foldName(`excluded.${column.text}`);
+    return isCopy ? indexOfName(fields, column.text) : -1;
+  });
+  const covered = [...identityColumns(schema), ...copied];
+  const replacesAll =
+    !copied.includes(-1) && fields.every(({ name }, column) => name === "" || covered.includes(column));
+  return replacesAll && !where ? "upsert" : undefined;
+}
+
+export class ClientTransaction {
+  private version?: { readonly reader: Reader; readonly stopTimer: () => void };
+  private pending?: PendingBatch;
+
+  constructor(private readonly coordinator: Coordinator) {}
+
+  get holdsRows(): boolean {
+    return this.pending !== undefined;
+  }
+
+  /** The reader that keeps its version, which is the latest at the first call. */
+  async reader(): Promise<Reader> {
+    const { database, catalog } = this.coordinator;
+    const known = this.version?.reader;
+    // A version that was let go can be had again while it is still the latest.
+    if (known && (known.transaction.job.isAlive || known.version !== catalog.version)) return known;
+    const reader = await database.read((opened) => opened);
+    if (known && known.version !== reader.version) {
+      reader.close();
+      return known;
+    }
+    this.releaseVersion();
+    this.version = { reader, stopTimer: database.context.clock.after(VERSION_KEPT_MS, reader.close) };
+    return reader;
+  }
+
+  /** Fails if reading these names would miss the rows that it holds. */
+  checkRead(names: readonly string[]): void {
+    if (!this.pending) return;
+    const { array } = this.pending;
+    const { catalog } = this.version?.reader ?? this.coordinator;
+    const read = catalog.namesUnder(names);
+    if ([array, ...catalog.viewsOn(array.id)].some(({ name = "" }) => read.has(foldName(name))))
+      needsAutocommit(`after an insert into ${array.name}, a read of it or of its views`);
+  }
+
+  /** Whether such rows can join those that it holds. */
+  takes(array: ArrayEntry, mode: BatchMode): boolean {
+    return !this.pending || (this.pending.array.id === array.id && this.pending.mode === mode);
+  }
+
+  /** Returns the number of rows. */
+  async add(array: ArrayEntry, mode: BatchMode, blocks: AsyncIterable<SourceBlock>): Promise<number> {
+    const held = this.pending?.array ?? array;
+    if (held.id !== array.id) needsAutocommit(`after an insert into ${held.name}, one into ${array.name}`);
+    if (!this.takes(array, mode)) needsAutocommit("a second insert with another ON CONFLICT");
+    let rows = 0;
+    for await (const block of blocks) {
+      this.pending ??= new PendingBatch(this.coordinator.database, array, mode);
+      await this.pending.add(block);
+      rows += block.table.length;
+    }
+    return rows;
+  }
+
+  /** Fails if one of its rows is bad. Returns a mark for `cutBackTo`. */
+  async check(): Promise<number> {
+    return (await this.pending?.check()) ?? 0;
+  }
+
+  cutBackTo(mark: number): void {
+    this.pending?.cutBackTo(mark);
+    if (mark > 0) return;
+    this.pending?.close();
+    this.pending = undefined;
+  }
+
+  /** Applies its rows, if it has any. It can then be used again, even if that fails. */
+  async commit(caller: Caller): Promise<BatchResult | undefined> {
+    const { coordinator, pending } = this;
+    this.pending = undefined;
+    this.rollBack();
+    if (!pending) return undefined;
+    const {
+      array: { id, name = "" },
+      mode,
+      isTiny,
+    } = pending;
+    try {
+      const relation = coordinator.catalog.find(name);
+      if (relation?.kind !== "array" || relation.array.id !== id)
+        refuse(
+          "serialization",
+          `${name} was altered or dropped during the transaction; nothing was inserted, so run it again`,
+        );
+      return await coordinator.batch(name, pending.blocks(), { ...caller, mode, spelling: SQL_SPELLING, isTiny });
+    } finally {
+      pending.close();
+    }
+  }
+
+  rollBack(): void {
+    this.cutBackTo(0);
+    this.releaseVersion();
+  }
+
+  private releaseVersion(): void {
+    this.version?.stopTimer();
+    this.version?.reader.close();
+    this.version = undefined;
+  }
+}

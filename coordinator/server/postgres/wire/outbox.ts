@@ -1,0 +1,87 @@
+import type { Socket } from "node:net";
+import { ByteWriter } from "../../../../formats/common/byte-writer.ts";
+import { hangUp } from "../errors.ts";
+
+/** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
+export const STALL_MS = 600_000;
+const FULL_BYTES = 2 ** 16;
+
+/** The server's messages, which gather here until they are flushed. */
+export class Outbox extends ByteWriter {
+  constructor(private readonly socket: Socket) {
+    super();
+  }
+
+  get isFull(): boolean {
+    return this.size >= FULL_BYTES;
+  }
+
+  /** `write` adds the body. If it fails, nothing of the message is left. */
+  message(kind: string, write?: () => void): void {
+    const start = this.size;
+    try {
+      const place = this.int8(kind.charCodeAt(0)).openLength();
+      write?.();
+      this.closeLength(place, 4);
+    } catch (error) {
+      this.size = start;
+      throw error;
+    }
+  }
+
+  /** Leaves room for the length of what follows, and returns its place. */
+  openLength(): number {
+    this.reserve(4);
+    return (this.size += 4) - 4;
+  }
+
+  closeLength(place: number, extra = 0): void {
+    this.bytes.writeInt32BE(this.size - place - 4 + extra, place);
+  }
+
+  int8(value: number): this {
+    this.reserve(1);
+    this.bytes[this.size++] = value;
+    return this;
+  }
+
+  int16(value: number): this {
+    return this.int8(value >> 8).int8(value);
+  }
+
+  int32(value: number): this {
+    this.reserve(4);
+    this.size = this.bytes.writeInt32BE(value | 0, this.size);
+    return this;
+  }
+
+  /** A text that a zero byte ends, and that therefore can hold none. */
+  text(text: string): this {
+    this.add(text.replaceAll("\0", "\ufffd"));
+    return this.int8(0);
+  }
+
+  /** An error or a notice: its fields, by their letters. */
+  report(kind: "E" | "N", fields: Record<string, string | number | undefined>): void {
+    this.message(kind, () => {
+      for (const [letter, value] of Object.entries({ ...fields, V: fields.S }))
+        if (value !== undefined) this.text(letter + value);
+      this.int8(0);
+    });
+  }
+
+  /** Resolves once there is room for more. */
+  async flush(): Promise<void> {
+    const { socket, bytes, size } = this;
+    if (socket.destroyed) hangUp("protocol", "the connection has closed");
+    this.size = 0;
+    if (bytes.length > 4 * FULL_BYTES) this.bytes = Buffer.allocUnsafeSlow(2 * FULL_BYTES);
+    if (size === 0) return;
+    await new Promise<void>((resolve) => {
+      let timer: NodeJS.Timeout | undefined;
+      const hasRoom = socket.write(Buffer.from(bytes.subarray(0, size)), () => resolve(clearTimeout(timer)));
+      if (hasRoom) resolve();
+      else timer = setTimeout(() => socket.destroy(), STALL_MS);
+    });
+  }
+}

@@ -14,6 +14,7 @@ const COMPARISON: Benchmark = [() => import("./compare/main.ts"), "arrayview bes
 const BENCHMARKS = new Map<string, Benchmark>([
   ["wide", [() => import("./wide/main.ts"), "loading, asking and exporting, beside DuckDB"]],
   ["pandas", [() => import("./wide/pandas.ts"), "loading and reading from Python, beside the command line"]],
+  ["psycopg", [() => import("./wide/psycopg.ts"), "rows in and out over PostgreSQL's protocol, beside PostgreSQL"]],
   ["billion", [() => import("./billion/main.ts"), "a billion rows: loading them, a view of them, and batches"]],
   ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
   ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs and more nodes"]],

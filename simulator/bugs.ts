@@ -17,6 +17,11 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     "undefined",
   ],
   "a run is collected while a reader needs it": ["coordinator/storage/garbage.js", /this\.readers\.add\(\w+\)/, ""],
+  "a transaction does not keep its version's runs": [
+    "coordinator/server/postgres/session/transaction.js",
+    /(?<=database\.read\(\(opened\) => )opened/,
+    "([...database.committer.collector.readers].at(-1).commitCount = Infinity, opened)",
+  ],
   "a repeated message is delivered again": [
     "shared/wire/transport/links.js",
     /if \(([^()]*)packet\.number >= inbox\.next\)/,

@@ -21,7 +21,7 @@ const FIELDS = [
 const TYPES = FIELDS.map(({ type }) => type);
 /** Values that do not fit `int32`, and so make the type of `v` widen. */
 const OUTLIERS = [5e9, 2.5];
-const MODES = { points: "changes", ledger: "insert", archive: "ignore", roster: "changes" } as const;
+export const MODES = { points: "changes", ledger: "insert", archive: "ignore", roster: "changes" } as const;
 const IDS = 40;
 const BLOCK_ROWS = 8;
 
@@ -236,7 +236,7 @@ export class Clients {
     });
   }
 
-  private randomContent(
+  randomContent(
     array: Batch["array"] = this.cluster.dice.pick([
       "points",
       "points",
@@ -266,18 +266,23 @@ export class Clients {
 
   private send({ id, from, array, changes }: Batch, coordinator: Coordinator, life: Life): Promise<BatchResult> {
     const gapMs = this.cluster.dice.pick([0, 0, 0, 5, 1000]);
-    async function* blocks(): AsyncGenerator<SourceBlock> {
-      for (let at = 0; at < changes.length; at += BLOCK_ROWS) {
-        if (gapMs > 0) await life.sleep(gapMs);
-        const rows = changes.slice(at, at + BLOCK_ROWS).map(({ op, point: { id, x, y, v } }) => [op, id, x, y, v]);
-        yield { fields: FIELDS, table: tableOfRows(TYPES, rows) };
-      }
-    }
-    return coordinator.batch(array, blocks(), { id: from ? undefined : id, from, mode: MODES[array] });
+    return coordinator.batch(array, blocksOf(changes, life, gapMs), {
+      id: from ? undefined : id,
+      from,
+      mode: MODES[array],
+    });
   }
 
-  private acknowledged(batch: Batch, { version, duplicate }: BatchResult): void {
+  acknowledged(batch: Batch, { version, duplicate }: BatchResult): void {
     this.cluster.tell(`${batch.id} made version ${version}${duplicate ? " before" : ""}`);
     this.history.applied(batch, version);
+  }
+}
+
+export async function* blocksOf(changes: Batch["changes"], life: Life, gapMs = 0): AsyncGenerator<SourceBlock> {
+  for (let at = 0; at < changes.length; at += BLOCK_ROWS) {
+    if (gapMs > 0) await life.sleep(gapMs);
+    const rows = changes.slice(at, at + BLOCK_ROWS).map(({ op, point: { id, x, y, v } }) => [op, id, x, y, v]);
+    yield { fields: FIELDS, table: tableOfRows(TYPES, rows) };
   }
 }

@@ -16,6 +16,7 @@ import { Clients } from "./clients.ts";
 import { type Layout, SimulatedCluster } from "./cluster.ts";
 import { Dice } from "./dice.ts";
 import { Faults } from "./faults.ts";
+import { transact } from "./transactions.ts";
 import { VIEWS } from "./views.ts";
 
 export interface Outcome {
@@ -97,6 +98,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
     clients.unlessExcused(createViews()),
     ...dice.times(2, () => often(3, 6, () => clients.writeSomehow())),
     often(3, 8, () => clients.readSomehow()),
+    often(1, 2, () => transact(cluster, clients)),
     often(2, 5, () => administrator.tuneSomehow()),
     often(dice.int(0, 1), 1, () => analyst.makeTable()),
   ]);

@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { serveHttp } from "../coordinator/server/http/server.ts";
+import { formatInterval, parseInterval } from "../shared/data/values/intervals.ts";
+import { formatTimestamp, parseTimestamp } from "../shared/data/values/timestamps.ts";
+import { servePostgres } from "./postgres/support.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { arrayview, scratch } from "./support/processes.ts";
 
@@ -15,10 +18,13 @@ describe.each([1, 3])("on %i node(s)", (nodes) => {
   // Each command starts a process, and how a file is read does not depend on the nodes.
   test.each(files.filter((file) => nodes > 1 || !/^arrayview /m.test(textOf(file))))("%s", async (file) => {
     const cluster = await TestCluster.start({ nodes });
+    // With one node, plain SQL goes over PostgreSQL's protocol. There a cast to FLOAT has 64 bits, and each query runs twice.
+    const isPlain = nodes === 1 && !/(::| AS )float\b|sys\.queries/i.test(textOf(file));
+    const postgres = isPlain ? await (await servePostgres(cluster)).connect() : undefined;
     let started;
     const outside = () => (started ??= outsideOf(cluster, file));
     for (const step of textOf(file).trim().split(/\n\n+/))
-      await play(cluster, outside, step.replace(/^(#.*(\n|$))+/, ""));
+      await play(cluster, postgres, outside, step.replace(/^(#.*(\n|$))+/, ""));
     expect(await cluster.differences()).toBe(0);
   });
 });
@@ -33,15 +39,16 @@ async function outsideOf(cluster, file) {
   return { url: server.url, cwd };
 }
 
-async function play(cluster, outside, step) {
+async function play(cluster, postgres, outside, step) {
   const [head, ...body] = step.split("\n");
   const [action, outcome = ""] = head.split(" -> ");
   const [kind, ...words] = [...action.matchAll(/'([^']*)'|\S+/g)].map(([word, quoted]) => quoted ?? word);
   const text = body.join("\n");
   switch (kind) {
     case "query":
-      return checkQuery(cluster, body, outcome);
+      return checkQuery(cluster, postgres, body, outcome);
     case "statement":
+      if (postgres) return checkOverPostgres(postgres, text, outcome, step);
       return checkOutcome(cluster.sql(text), outcome, step);
     case "batch": {
       const { on_error: onError, ...rest } = pairsIn(words.slice(1));
@@ -84,7 +91,7 @@ async function checkCommand({ url, cwd }, args, outcome, step) {
   for (const word of words) expect(stderr.toLowerCase(), step).toContain(word.toLowerCase());
 }
 
-async function checkQuery(cluster, body, outcome) {
+async function checkQuery(cluster, postgres, body, outcome) {
   const divider = body.indexOf("----");
   const sql = body.slice(0, divider).join("\n");
   const { columns, rows, stats } = await cluster.sql(sql);
@@ -97,6 +104,38 @@ async function checkQuery(cluster, body, outcome) {
     sql,
   ).toEqual(expected);
   checkFields(stats, outcome, sql);
+  if (!postgres || /\bsys\.|^(SHOW|EXPLAIN)|;\s/i.test(sql)) return;
+  const result = await postgres.raw(sql);
+  // It lacks the grouping columns that are not selected, which come first.
+  const [skipped, types] = [columns.length - result.fields.length, columns.map(({ type }) => type)];
+  expect(skipped === 0 || (skipped > 0 && /GROUP BY/i.test(sql)), sql).toBe(true);
+  const spelt = (row) => row.map((cell, i) => cell && asJson(cell, types[skipped + i]));
+  const linesOf = (all) =>
+    ordered(all.map((row) => JSON.stringify(row.map((cell) => (cell === null ? cell : String(cell))))));
+  expect(linesOf(result.rows.map(spelt)), sql).toEqual(linesOf(rows.map((row) => row.slice(skipped))));
+}
+
+function asJson(text, type) {
+  if (type === "bool") return text === "t";
+  if (type === "timestamp") return formatTimestamp(parseTimestamp(text));
+  return type === "interval" ? formatInterval(parseInterval(text)) : text;
+}
+
+/** What HTTP refuses must be refused with the same words. */
+async function checkOverPostgres(postgres, sql, outcome, step) {
+  const error = await postgres.query(sql).then(
+    () => undefined,
+    (thrown) => thrown,
+  );
+  expect(error !== undefined, `${step}\n${error?.message}`).toBe(outcome.startsWith("error "));
+  // The place comes as a position.
+  const words = error
+    ? outcome
+        .split(" ")
+        .slice(2)
+        .filter((word) => !error.position || !/^(line|column|\d+)$/.test(word))
+    : [];
+  for (const word of words) expect(error.message.toLowerCase(), step).toContain(word.toLowerCase());
 }
 
 /** `line`, with each number that is within the last digit of an expected `~number` spelled like that one. */

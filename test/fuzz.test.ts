@@ -4,6 +4,9 @@
  */
 import { describe } from "vitest";
 
-describe.each(["statements", "large-sql", "bodies", "messages", "stored-files", "backups"])("%s", async (kind) => {
-  await import(`./fuzz/${kind}.ts`);
-});
+describe.each(["statements", "large-sql", "bodies", "messages", "stored-files", "backups", "postgres"])(
+  "%s",
+  async (kind) => {
+    await import(`./fuzz/${kind}.ts`);
+  },
+);

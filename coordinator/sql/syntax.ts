@@ -334,7 +334,7 @@ export type Statement = Readonly<
   | CreateTableAs
   | CreateView
   | CreatePlainView
-  | { kind: "drop"; what: Noun; names: readonly Name[]; ifExists: boolean; cascade: boolean }
+  | { kind: "drop"; what: Noun; names: readonly Name[]; ifExists: boolean; ifEmpty: boolean; cascade: boolean }
   | { kind: "rename"; name: Name; to: Name }
   | { kind: "renameColumn"; name: Name; column: Name; to: Name }
   | { kind: "dropColumn"; name: Name; column: Name; ifExists: boolean }

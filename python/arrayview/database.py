@@ -104,5 +104,4 @@ class Database:
     def _drop_if_empty(self, array: str) -> None:
         name = '"' + array.replace('"', '""') + '"'
         with suppress(ArrayViewError):
-            if len(self.sql(f"SELECT 1 FROM {name} LIMIT 1").to_arrow()) == 0:
-                self.sql(f"DROP ARRAY {name}")
+            self.sql(f"DROP ARRAY {name} IF EMPTY")

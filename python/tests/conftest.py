@@ -1,6 +1,8 @@
+import json
 import os
 import signal
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -41,3 +43,12 @@ def db(cluster):
         yield database
         for name in database.sql("SHOW ARRAYS").to_arrow()["name"]:
             database.sql(f'DROP ARRAY IF EXISTS "{name}" CASCADE')
+
+
+@pytest.fixture
+def postgres(cluster, db):
+    """The URL of PostgreSQL's protocol, with a table and a view of it."""
+    db.sql("""CREATE TABLE readings (id BIGINT PRIMARY KEY, v FLOAT, s TEXT, day DATE, at TIMESTAMP);
+        CREATE MATERIALIZED VIEW total AS SELECT COUNT(*) AS n FROM readings""")
+    with urllib.request.urlopen(f"{cluster.url}/v1/status") as reply:
+        return json.load(reply)["postgres"]

@@ -56,11 +56,11 @@ const IN_VALUES: readonly [RegExp, string][] = [
   [/must have a value|the column .* is missing/, "23502"],
   [/is outside (the years|what a dim)/, "22008"],
   [/is outside /, "23514"],
+  [/(SQRT|POWER)\(.* is undefined/, "2201F"],
+  [/(LN|LOG\d*)\(.* is undefined/, "2201E"],
   [/does not fit|overflow|out of range/, "22003"],
-  [/more than one row/, "21000"],
+  [/stands for one value/, "21000"],
   [/is not a regular expression/, "2201B"],
-  [/square root|SQRT|POWER/, "2201F"],
-  [/logarithm|\bLN\b|\bLOG/, "2201E"],
   [/is not a (date|length of time)/, "22007"],
   [/is not (a whole number|a number|true or false|a flat list)/, "22P02"],
 ];
@@ -69,7 +69,7 @@ const IN_VALUES: readonly [RegExp, string][] = [
 const STATES_BY_CODE: Record<ErrorCode, readonly [...(readonly [RegExp, string])[], string]> = {
   bad_sql: [
     ...IN_VALUES,
-    [/there is no column/, "42703"],
+    [/(there is|has) no column/, "42703"],
     [/is ambiguous/, "42702"],
     [/FROM names no/, "42P01"],
     [/is used twice/, "42712"],

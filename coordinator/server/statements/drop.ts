@@ -1,11 +1,12 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { foldName } from "../../../shared/data/schema.ts";
+import { liveRowsOf } from "../../catalog/index.ts";
 import { type Binding, dependentsOf, type StatementOf } from "../../sql/index.ts";
 import type { WriteSet } from "../../storage/index.ts";
 
 /** Returns what it did, in words. */
 export function drop(
-  { names, what, ifExists, cascade }: StatementOf<"drop">,
+  { names, what, ifExists, ifEmpty, cascade }: StatementOf<"drop">,
   { catalog, sql }: Binding,
   writes: WriteSet,
 ): string {
@@ -19,6 +20,8 @@ export function drop(
         name,
         `${name.text} is ${what === "view" ? "an array; use DROP ARRAY" : "a view; use DROP ARRAY VIEW"}`,
       );
+    if (ifEmpty && [...catalog.writable(name.text).chunks.values()].some(liveRowsOf))
+      fail("conflict", `${name.text} has rows, so nothing was dropped`);
     const dependents = dependentsOf(name.text, catalog).names;
     const left = dependents.filter((each) => !named.has(foldName(each)));
     if (left.length > 0 && !cascade)

@@ -40,7 +40,7 @@ function text(value: string, { start, end }: Call): Term {
   return { kind: "string", text: value, start, end };
 }
 
-function cast(operand: Term, type: "int64" | "date", { start, end }: Call): Term {
+function cast(operand: Term, type: "int64" | "date" | "interval", { start, end }: Call): Term {
   return { kind: "cast", operand, type, start, end };
 }
 
@@ -115,6 +115,8 @@ export const SYNONYMS = [...NAMES.keys(), ...SHORTHANDS.keys(), "CONCAT"];
 export function meaningOf(term: Call, refuse: (why: string) => never): Term | undefined {
   const { name, args, orderBy } = term;
   if (name === "CONCAT" && args.length > 0) return { ...term, name: "CONCAT_WS", args: [text("", term), ...args] };
+  if (name === "DATE_BIN" && args.at(0)?.kind === "string")
+    return { ...term, args: args.with(0, cast(args[0], "interval", term)) };
   if (name === "LOG" && args.length === 2)
     return callOf(
       "/",

@@ -55,5 +55,13 @@ export function parseDrop(tokens: Parser): Statement {
   const what: Noun = parseNoun(tokens, ["INDEX", "RULE"]).endsWith("VIEW") ? "view" : "array";
   const ifExists = tokens.accept("IF", "EXISTS");
   const names = tokens.list(() => parseRelationName(tokens, "a name"));
-  return { kind: "drop", what, ifExists, names, cascade: !tokens.accept("RESTRICT") && tokens.accept("CASCADE") };
+  const ifEmpty = what === "array" && tokens.accept("IF", "EMPTY");
+  return {
+    kind: "drop",
+    what,
+    ifExists,
+    ifEmpty,
+    names,
+    cascade: !tokens.accept("RESTRICT") && tokens.accept("CASCADE"),
+  };
 }

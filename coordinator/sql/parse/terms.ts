@@ -156,10 +156,18 @@ function signed(tokens: Parser): Term {
   let term = primary(tokens);
   for (;;) {
     if (tokens.accept("::")) term = parseCastOf(tokens, term, first);
-    else if (tokens.sql.isPostgres && tokens.sees("["))
-      term = callOf("[]", [term, ...inBrackets(tokens)], tokens.since(first));
+    else if (tokens.sql.isPostgres && tokens.seesAny(["[", "."]))
+      term = callOf("[]", [term, ...subscript(tokens)], tokens.since(first));
     else if (!acceptCollation(tokens)) return term;
   }
+}
+
+/** `[place]`, or a field of the one record that there is, that of `_pg_expandarray`. */
+function subscript(tokens: Parser): Term[] {
+  if (!tokens.accept(".")) return inBrackets(tokens);
+  const place =
+    ["X", "N"].findIndex((field) => tokens.accept(field)) + 1 || tokens.refuse("there are no records with fields");
+  return [{ ...tokens.last, kind: "number", text: String(place) }];
 }
 
 function inBrackets(tokens: Parser): Term[] {

@@ -53,7 +53,8 @@ function textCopy(outbox: Outbox, named: readonly Field[], format: CopyFormat): 
   const { kind, delimiter, quote, escape: escaping } = format;
   const specials = `${delimiter}\r\n${kind === "csv" ? quote : "\\\b\f\t\v"}`;
   const isSpecial = Uint8Array.from({ length: 256 }, (_, byte) => Number(specials.includes(String.fromCharCode(byte))));
-  const reserved = kind === "csv" ? [format.null, "\\."].map((text) => Buffer.from(text)) : [];
+  const reserved =
+    kind === "csv" ? [format.null, ...(named.length === 1 ? ["\\."] : [])].map((text) => Buffer.from(text)) : [];
   const isPlain = (start: number): boolean => {
     const { bytes, size } = outbox;
     for (let at = start; at < size; at++) if (isSpecial[bytes[at]]) return false;

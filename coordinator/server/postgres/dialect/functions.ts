@@ -79,6 +79,27 @@ function named(noun: string, namesOf: (known: Known) => Pairs, isLenient = false
   };
 }
 
+/** With a second argument above 0, it gives just that column of the index. */
+function indexDefinition(term: Call, binder: Binder, known: Known): Expression {
+  const [oid, place = literal(0, "int64")] = argumentsOf(
+    term,
+    binder,
+    term.args.length > 1 ? ["int64", "int64"] : ["int64"],
+    1,
+  );
+  const key = call(
+    "CONCAT_WS",
+    [literal(" ", "string"), oid, place].map((part) => binder.cast(part, "string", term)),
+    "string",
+  );
+  const pairs = indexesIn(known).flatMap((index) =>
+    [definitionOf(index), ...index.columns.map(({ name }) => quotedName(name))].map(
+      (text, i) => [`${index.oid} ${i}`, text] as const,
+    ),
+  );
+  return choice(key, pairs, "string");
+}
+
 function currentSetting(term: Call, binder: Binder, { settings }: Known): Expression {
   const [given] = argumentsOf(term, binder, ["string"], 1);
   const name = given.kind === "literal" && given.value !== null ? String(given.value).toLowerCase() : undefined;
@@ -106,7 +127,7 @@ export const FUNCTIONS: Record<string, CatalogFunction> = {
   TO_REGTYPE: named("type", typeSpellings, true),
   FORMAT_TYPE: byOid("string", typeNames),
   PG_GET_VIEWDEF: byOid("string", ({ relations }) => relations.map(({ oid, sql = null }) => [oid, sql])),
-  PG_GET_INDEXDEF: byOid("string", (known) => indexesIn(known).map((index) => [index.oid, definitionOf(index)])),
+  PG_GET_INDEXDEF: indexDefinition,
   PG_GET_CONSTRAINTDEF: byOid("string", (known) =>
     indexesIn(known).map((index) => [index.oid, `PRIMARY KEY ${keyOf(index)}`]),
   ),
@@ -143,6 +164,7 @@ export const FUNCTIONS: Record<string, CatalogFunction> = {
     "PG_TABLE_IS_VISIBLE PG_TYPE_IS_VISIBLE PG_COLLATION_IS_VISIBLE PG_FUNCTION_IS_VISIBLE HAS_SCHEMA_PRIVILEGE HAS_TABLE_PRIVILEGE",
     always("bool", 1),
   ),
+  PG_PARTITION_ANCESTORS: always("int64", null),
   ...each("PG_IS_IN_RECOVERY PG_RELATION_IS_PUBLISHABLE", always("bool", 0)),
   ...each(
     "PG_GET_EXPR PG_GET_FUNCTION_ARGUMENTS PG_GET_FUNCTION_RESULT PG_GET_SERIAL_SEQUENCE PG_GET_STATISTICSOBJDEF_COLUMNS OBJ_DESCRIPTION COL_DESCRIPTION SHOBJ_DESCRIPTION PG_ADVISORY_UNLOCK_ALL",

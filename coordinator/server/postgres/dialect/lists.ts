@@ -134,8 +134,13 @@ export const LISTS: Record<string, Form> = {
   GENERATE_SUBSCRIPTS: (term, binder) => {
     if (term.args.length !== 3) binder.refuse(term, `GENERATE_SUBSCRIPTS ${ONLY_SELECTED}`);
     const [list, , nth] = argumentsOf(term, binder, ["string", "int64", "int64"]);
-    return placeOf(list, nth);
+    return onlyIf(apply("<=", "bool", nth, apply("list length", "int64", list)), placeOf(list, nth));
   },
+  // PostgreSQL gives a record of an item `x` and its place `n`. Here those are the two items of a list.
+  _PG_EXPANDARRAY: (term, binder) =>
+    term.args.length === 2
+      ? binder.bind(callOf("ARRAY", [{ ...term, name: "UNNEST" }, term.args[1]], term))
+      : binder.refuse(term, `${term.name} ${ONLY_SELECTED}`),
   CARDINALITY: computed("list length", ["string"], "int64"),
   ARRAY_LENGTH: extent((_, length) => length),
   ARRAY_LOWER: extent((list) => apply("list start", "int64", list)),

@@ -82,21 +82,23 @@ export const PG_CATALOG = new Map<string, Table>(
      attcompression attnotnull:bool atthasdef:bool attidentity attgenerated attisdropped:bool attislocal:bool
      attcollation:int attacl:_text attoptions:_text`,
       (facts) =>
-        columnsIn(facts).map(({ relation, name, type, number, isNullable }) => ({
-          attrelid: relation.oid,
-          attname: name,
-          atttypid: type.oid,
-          attstattarget: -1,
-          attlen: type.bytes,
-          attnum: number,
-          atttypmod: -1,
-          attstorage: "p",
-          attcompression: "",
-          attnotnull: !isNullable,
-          attidentity: "",
-          attgenerated: "",
-          attislocal: true,
-        })),
+        [...facts.relations, ...indexesIn(facts)].flatMap(({ oid, columns }) =>
+          columns.map(({ name, type, isNullable }, i) => ({
+            attrelid: oid,
+            attname: name,
+            atttypid: type.oid,
+            attstattarget: -1,
+            attlen: type.bytes,
+            attnum: i + 1,
+            atttypmod: -1,
+            attstorage: "p",
+            attcompression: "",
+            attnotnull: !isNullable,
+            attidentity: "",
+            attgenerated: "",
+            attislocal: true,
+          })),
+        ),
     ],
     pg_type: [
       `oid:int typname:name typnamespace:int typowner:int typlen:int typtype typcategory typisdefined:bool typdelim typrelid:int
@@ -120,7 +122,7 @@ export const PG_CATALOG = new Map<string, Table>(
     ],
     pg_index: [
       `indexrelid:int indrelid:int indnatts:int indnkeyatts:int indisunique:bool indisprimary:bool indisexclusion:bool
-     indisclustered:bool indisvalid:bool indisready:bool indislive:bool indisreplident:bool indkey:int2vector
+     indimmediate:bool indisclustered:bool indisvalid:bool indisready:bool indislive:bool indisreplident:bool indkey:int2vector
      indcollation:int2vector indclass:int2vector indoption:int2vector indexprs indpred`,
       (facts) =>
         indexesIn(facts).map(({ oid, relation, columns, isPrimary }) => {
@@ -132,6 +134,7 @@ export const PG_CATALOG = new Map<string, Table>(
             indnkeyatts: columns.length,
             indisunique: isPrimary,
             indisprimary: isPrimary,
+            indimmediate: true,
             indisvalid: true,
             indisready: true,
             indislive: true,

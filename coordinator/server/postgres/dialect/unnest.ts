@@ -17,7 +17,7 @@ import {
   termsWithin,
 } from "../../../sql/index.ts";
 
-const GIVING_ROWS = ["UNNEST", "GENERATE_SUBSCRIPTS"];
+const GIVING_ROWS = ["UNNEST", "GENERATE_SUBSCRIPTS", "_PG_EXPANDARRAY"];
 
 /** What the restating adds to a `SELECT`. */
 interface Additions {

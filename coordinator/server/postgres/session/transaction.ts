@@ -7,7 +7,7 @@ import type { SourceBlock } from "../../../../shared/data/source.ts";
 import { SQL_SPELLING } from "../../../../shared/data/values/spelling.ts";
 import type { BatchMode, BatchResult } from "../../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../../catalog/index.ts";
-import { PendingBatch } from "../../../ingest/index.ts";
+import { type BatchOptions, PendingBatch } from "../../../ingest/index.ts";
 import { type Binding, type Insert, targetOf } from "../../../sql/index.ts";
 import type { Caller, Reader } from "../../../storage/index.ts";
 import type { Coordinator } from "../../coordinator.ts";
@@ -77,14 +77,14 @@ export class ClientTransaction {
 
   /** Whether such rows can join those that it holds. */
   takes(array: ArrayEntry, mode: BatchMode): boolean {
-    return !this.pending || (this.pending.array.id === array.id && this.pending.mode === mode);
+    return !this.pending || (hasColumnsOf(array, this.pending.array) && this.pending.mode === mode);
   }
 
   /** Returns the number of rows. */
   async add(array: ArrayEntry, mode: BatchMode, blocks: AsyncIterable<SourceBlock>): Promise<number> {
     const held = this.pending?.array ?? array;
     if (held.id !== array.id) needsAutocommit(`after an insert into ${held.name}, one into ${array.name}`);
-    if (!this.takes(array, mode)) needsAutocommit("a second insert with another ON CONFLICT");
+    if ((this.pending?.mode ?? mode) !== mode) needsAutocommit("a second insert with another ON CONFLICT");
     let rows = 0;
     for await (const block of blocks) {
       this.pending ??= new PendingBatch(this.coordinator.database, array, mode);
@@ -107,19 +107,16 @@ export class ClientTransaction {
   }
 
   /** Applies its rows, if it has any. It can then be used again, even if that fails. */
-  async commit(caller: Caller): Promise<BatchResult | undefined> {
+  async commit(caller: Caller & Pick<BatchOptions, "id">): Promise<BatchResult | undefined> {
     const { coordinator, pending } = this;
     this.pending = undefined;
     this.rollBack();
     if (!pending) return undefined;
-    const {
-      array: { id, name = "" },
-      mode,
-      isTiny,
-    } = pending;
+    const { array, mode, isTiny } = pending;
+    const name = array.name ?? "";
     try {
       const relation = coordinator.catalog.find(name);
-      if (relation?.kind !== "array" || relation.array.id !== id)
+      if (relation?.kind !== "array" || !hasColumnsOf(relation.array, array))
         refuse(
           "serialization",
           `${name} was altered or dropped during the transaction; nothing was inserted, so run it again`,
@@ -140,4 +137,10 @@ export class ClientTransaction {
     this.version?.reader.close();
     this.version = undefined;
   }
+}
+
+/** Held rows name their columns, and a batch would ignore one that has gone. */
+function hasColumnsOf(now: ArrayEntry, before: ArrayEntry): boolean {
+  const fields = fieldsOf(now.schema);
+  return now.id === before.id && fieldsOf(before.schema).every(({ name }, i) => fields.at(i)?.name === name);
 }

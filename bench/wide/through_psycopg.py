@@ -7,6 +7,7 @@ import json
 import statistics
 import sys
 import time
+from array import array
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,11 @@ def insert_many(cursor: Cursor) -> object:
     return cursor.rowcount
 
 
+def digest_of(row: tuple[Any, ...]) -> int:
+    """A REAL can have two shortest spellings, so those two columns are compared by their bits."""
+    return hash((*row[:6], array("f", row[6:8]).tobytes(), *row[8:]))
+
+
 JOBS: dict[str, Callable[[Cursor], object]] = {
     "COPY FROM": copy_in,
     "SELECT *": lambda cursor: cursor.execute("SELECT * FROM wide").fetchall(),
@@ -44,7 +50,7 @@ JOBS: dict[str, Callable[[Cursor], object]] = {
 }
 
 if __name__ == "__main__":
-    cursors = [psycopg.connect(url, autocommit=True).cursor() for url in sys.argv[2:]]
+    cursors = [psycopg.connect(url, autocommit=True, client_encoding="utf8").cursor() for url in sys.argv[2:]]
     times: dict[str, list[list[float]]] = {name: [[] for _ in cursors] for name in JOBS}
     for _ in range(3):
         for cursor in cursors:
@@ -55,7 +61,7 @@ if __name__ == "__main__":
                 start = time.perf_counter()
                 answer = job(cursor)
                 own.append(1000 * (time.perf_counter() - start))
-                digests.add(sum(map(hash, answer)) if isinstance(answer, list) else answer)
+                digests.add(sum(map(digest_of, answer)) if isinstance(answer, list) else answer)
                 del answer
             if len(digests) > 1:
                 sys.exit(f"{name}: the servers' answers differ")

@@ -97,12 +97,11 @@ export class Destination {
       // Another load's batch may be on its way, and no read of the array would show it.
       const open = "SELECT 1 FROM sys.requests WHERE state = 'running' AND LOWER(subject) = LOWER($1)";
       if ((await session.sql(open, [array])).rows.length > 0) return;
-      if ((await session.sql(`SELECT 1 FROM ${quoteName(array)} LIMIT 1`)).rows.length > 0) return;
-      await session.sql(`DROP ARRAY ${quoteName(array)}`);
+      await session.sql(`DROP ARRAY ${quoteName(array)} IF EMPTY`);
       [this.isOurs, this.known] = [false, undefined];
       options.onNotice?.(`the new array ${array} was dropped again, as nothing was loaded`);
     } catch (error) {
-      options.onNotice?.(`the new array ${array} could not be dropped again: ${messageOf(error)}`);
+      options.onNotice?.(`the new array ${array} was not be dropped again: ${messageOf(error)}`);
     }
   }
 

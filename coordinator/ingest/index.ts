@@ -10,7 +10,7 @@ export { restore } from "./backup/restore.ts";
 export { Attempt } from "./batch/batch.ts";
 export { Cancellations } from "./batch/cancellations.ts";
 export { Loader, NO_RETRIES, type Retries } from "./batch/load.ts";
-export { PendingBatch } from "./batch/pending-batch.ts";
+export { blockOfTexts, PendingBatch, type TextRows } from "./batch/pending-batch.ts";
 export { readAhead } from "./batch/read-ahead.ts";
 export type { BatchOptions } from "./batch/upload.ts";
 export { Assignments } from "./convert/assignments.ts";

@@ -1,6 +1,11 @@
-const [MINUS, ZERO] = Buffer.from("-0");
-/** Room for any integer, and a separator. */
-export const NUMBER_BYTES = 24;
+import type { NumberColumn } from "../../shared/data/columns/column.ts";
+import { type DataType, isInteger } from "../../shared/data/types.ts";
+import { shortestFloat } from "../../shared/data/values/display.ts";
+import { digits, findDigits } from "./shortest-digits.ts";
+
+const [MINUS, POINT, ZERO] = Buffer.from("-.0");
+/** Room for any number that is written here. */
+const NUMBER_BYTES = 26;
 const BILLION = 1e9;
 
 /** Writes values as UTF-8 into a buffer that grows. */
@@ -8,8 +13,34 @@ export class ByteWriter {
   bytes = Buffer.allocUnsafeSlow(2 ** 12);
   size = 0;
 
-  /** Writes `value` + `low`, and returns false if that is no int64. `NUMBER_BYTES` must have been reserved. */
-  addInteger(value: number, low: number): boolean {
+  /** Writes a row that is not NULL, as `toJson` would spell it. Returns false, with nothing written, unless it is a usual number. */
+  addNumber({ values, low }: NumberColumn, row: number, type: DataType): boolean {
+    const value = values[row];
+    this.reserve(NUMBER_BYTES);
+    if (type === "double") return this.addDouble(value);
+    if (type === "float") return Number.isFinite(value) && this.addDouble(shortestFloat(value));
+    return isInteger(type) && this.addInteger(value, low === null ? 0 : low[row]);
+  }
+
+  private addDouble(value: number): boolean {
+    if (Number.isSafeInteger(value)) return this.addInteger(value, 0);
+    if (!findDigits(Math.abs(value))) return false;
+    const { bytes } = this;
+    const { first, last, whole } = digits;
+    if (value < 0) bytes[this.size++] = MINUS;
+    // The digits are written one place late, and those before the point then move up.
+    const start = this.size++;
+    for (let zeros = whole; zeros <= 0; zeros++) bytes[this.size++] = ZERO;
+    this.addPadded(first, 9);
+    if (last > 0 || whole > 9) this.addPadded(last, 8);
+    const point = start + Math.max(1, whole);
+    for (let at = start; at < point; at++) bytes[at] = bytes[at + 1];
+    bytes[point] = POINT;
+    while (bytes[this.size - 1] === ZERO) this.size--;
+    return true;
+  }
+
+  private addInteger(value: number, low: number): boolean {
     const size = Math.abs(value);
     if (!Number.isInteger(value) || size > 2 ** 63) return false;
     if (value < 0) this.bytes[this.size++] = MINUS;
@@ -31,10 +62,14 @@ export class ByteWriter {
   private addDigits(number: number, least: number): void {
     let count = 1;
     for (let bound = 10; bound <= number; bound *= 10) count++;
-    const start = this.size;
-    this.size += Math.max(count, least);
-    for (let at = this.size - 1, left = number | 0; at >= start; at--, left = (left / 10) | 0)
-      this.bytes[at] = ZERO + (left % 10);
+    this.addPadded(number | 0, Math.max(count, least));
+  }
+
+  private addPadded(number: number, count: number): void {
+    const { bytes, size } = this;
+    this.size += count;
+    for (let at = size + count - 1, left = number; at >= size; at--, left = (left / 10) | 0)
+      bytes[at] = ZERO + (left % 10);
   }
 
   add(text: string): void {

@@ -1,8 +1,8 @@
 import { isNull, type StringColumn, valueAt } from "../../shared/data/columns/column.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { type Field, isInteger } from "../../shared/data/types.ts";
+import type { Field } from "../../shared/data/types.ts";
 import { type JsonValue, toJson } from "../../shared/data/values/display.ts";
-import { ByteWriter, NUMBER_BYTES } from "../common/byte-writer.ts";
+import { ByteWriter } from "../common/byte-writer.ts";
 
 const [COMMA, LINE_FEED] = Buffer.from(",\n");
 
@@ -14,7 +14,7 @@ function bytesLike(pattern: RegExp): Uint8Array {
   return Uint8Array.from({ length: 256 }, (_, byte) => Number(pattern.test(String.fromCharCode(byte))));
 }
 
-/** Writes rows as CSV. Integers and simple texts go from bytes to bytes, and `fieldOf` spells all other values. */
+/** Writes rows as CSV. Numbers and simple texts go from bytes to bytes, and `fieldOf` spells all other values. */
 export class LineWriter extends ByteWriter {
   constructor(
     private readonly fields: readonly Field[],
@@ -25,18 +25,15 @@ export class LineWriter extends ByteWriter {
 
   linesOf({ columns, length }: Table): string {
     const types = this.fields.map(({ type }) => type);
-    const areIntegers = types.map(isInteger);
     this.size = 0;
     for (let row = 0; row < length; row++) {
       for (let i = 0; i < types.length; i++) {
         const column = columns[i];
-        this.reserve(NUMBER_BYTES);
+        this.reserve(1);
         if (i > 0) this.bytes[this.size++] = COMMA;
         if (isNull(column, row)) continue;
         const isWritten =
-          column.kind === "string"
-            ? this.addSimpleText(column, row)
-            : areIntegers[i] && this.addInteger(column.values[row], column.low === null ? 0 : column.low[row]);
+          column.kind === "string" ? this.addSimpleText(column, row) : this.addNumber(column, row, types[i]);
         if (!isWritten) this.add(this.fieldOf(toJson(valueAt(column, row), types[i])));
       }
       this.reserve(1);

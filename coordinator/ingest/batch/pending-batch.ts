@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { sumOf } from "../../../shared/base/collections.ts";
 import type { RecordPlace } from "../../../shared/base/files/record-file.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import { bytesOf, concatTables } from "../../../shared/data/columns/table.ts";
+import { bytesOf, tableOfRows } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { Field } from "../../../shared/data/types.ts";
 import { SQL_SPELLING } from "../../../shared/data/values/spelling.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
@@ -11,10 +13,27 @@ import { Ingest } from "../convert/ingest.ts";
 import { BYTES_IN_MEMORY } from "./replay.ts";
 import { SpooledBlocks } from "./spooled-blocks.ts";
 
-/** What a block's column takes besides its values, which counts where each statement has one row. */
-const COLUMN_BYTES = 500;
-/** Small blocks are put together, and checked, once they take so much. */
-const LOOSE_BYTES = 2 ** 21;
+/** The rows of small statements are put together, and checked, once they take so much. */
+const LOOSE_BYTES = 2 ** 20;
+/** What a loose value and a block's column take in JavaScript's heap, besides their content. */
+const [VALUE_BYTES, COLUMN_BYTES] = [40, 500];
+
+/** Rows of `VALUES`. Most statements have one, which is not worth making columns of. */
+export interface TextRows {
+  readonly names: readonly string[];
+  readonly texts: readonly (readonly (string | null)[])[];
+}
+
+export function blockOfTexts({ names, texts }: TextRows): SourceBlock {
+  const fields = names.map((name): Field => ({ name, type: "string" }));
+  return {
+    fields,
+    table: tableOfRows(
+      fields.map(({ type }) => type),
+      texts,
+    ),
+  };
+}
 
 /**
  * The rows that a transaction inserts, which become one batch if it commits. They wait on the coordinator, and so hold
@@ -23,7 +42,7 @@ const LOOSE_BYTES = 2 ** 21;
 export class PendingBatch {
   private rows = 0;
   private readonly kept: (SourceBlock | RecordPlace)[] = [];
-  private readonly loose: SourceBlock[] = [];
+  private readonly loose: TextRows[] = [];
   private readonly bytes = { kept: 0, loose: 0 };
   private readonly spooled: SpooledBlocks;
   private readonly share: MemoryShare;
@@ -42,22 +61,23 @@ export class PendingBatch {
     return this.bytes.kept <= LOOSE_BYTES;
   }
 
-  async add(block: SourceBlock): Promise<void> {
-    checkLimit((this.rows += block.table.length), "batchRows", "the number of rows in a batch");
-    if (!isDeepStrictEqual(block.fields, (this.loose[0] ?? block).fields)) await this.check();
-    this.loose.push(block);
-    if ((this.bytes.loose += sizeOf(block)) >= LOOSE_BYTES) await this.check();
+  /** Fails if the array cannot hold one of the rows. For `TextRows`, that may be left to a later call. */
+  async add(rows: SourceBlock | TextRows): Promise<void> {
+    const joins = "texts" in rows && isDeepStrictEqual(rows.names, (this.loose.at(0) ?? rows).names);
+    if (!joins) await this.check();
+    if (!("texts" in rows)) return this.keep(rows);
+    this.loose.push(rows);
+    this.bytes.loose += sumOf(rows.texts, (row) => sumOf(row, (text) => VALUE_BYTES + (text?.length ?? 0)));
+    if (this.bytes.loose >= LOOSE_BYTES) await this.check();
   }
 
-  /** Fails if the array cannot hold a row that was added since the last call. Returns a mark for `cutBackTo`. */
+  /** Fails if the array cannot hold one of the rows so far. Returns a mark for `cutBackTo`. */
   async check(): Promise<number> {
-    const blocks = this.loose.splice(0);
+    const loose = this.loose.splice(0);
     this.bytes.loose = 0;
-    if (blocks.length === 0) return this.kept.length;
-    const block = { fields: blocks[0].fields, table: concatTables(blocks.map(({ table }) => table)) };
-    for await (const _ of new Ingest(this.array, { spelling: SQL_SPELLING }).slices([block], this.mode, Infinity));
-    const fits = (this.bytes.kept += sizeOf(block)) <= BYTES_IN_MEMORY && this.share.takeSpare(this.bytes.kept);
-    return this.kept.push(fits ? block : await this.spooled.add(block));
+    if (loose.length > 0)
+      await this.keep(blockOfTexts({ names: loose[0].names, texts: loose.flatMap(({ texts }) => texts) }));
+    return this.kept.length;
   }
 
   cutBackTo(mark: number): void {
@@ -66,17 +86,21 @@ export class PendingBatch {
   }
 
   async *blocks(): AsyncGenerator<SourceBlock> {
+    await this.check();
     for (const kept of this.kept) yield await this.spooled.read(kept);
-    const { loose } = this;
-    if (loose.length > 0) yield { fields: loose[0].fields, table: concatTables(loose.map(({ table }) => table)) };
   }
 
   close(): void {
     this.share.release();
     this.spooled.remove().catch(() => undefined);
   }
-}
 
-function sizeOf({ table }: SourceBlock): number {
-  return bytesOf(table) + COLUMN_BYTES * table.columns.length;
+  private async keep(block: SourceBlock): Promise<void> {
+    const { table } = block;
+    checkLimit((this.rows += table.length), "batchRows", "the number of rows in a batch");
+    for await (const _ of new Ingest(this.array, { spelling: SQL_SPELLING }).slices([block], this.mode, Infinity));
+    this.bytes.kept += bytesOf(table) + COLUMN_BYTES * table.columns.length;
+    const fits = this.bytes.kept <= BYTES_IN_MEMORY && this.share.takeSpare(this.bytes.kept);
+    this.kept.push(fits ? block : await this.spooled.add(block));
+  }
 }

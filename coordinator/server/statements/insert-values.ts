@@ -4,15 +4,15 @@ import { inGroups } from "../../../shared/base/collections.ts";
 import { ArrayViewError } from "../../../shared/base/errors.ts";
 import type { Rota } from "../../../shared/base/runtime/rota.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
-import { concatTables, type Table, tableOfRows } from "../../../shared/data/columns/table.ts";
+import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
-import type { Field, Value } from "../../../shared/data/types.ts";
+import type { Value } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import { SQL_SPELLING } from "../../../shared/data/values/spelling.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { Ingest, type Loader } from "../../ingest/index.ts";
+import { blockOfTexts, Ingest, type Loader, type TextRows } from "../../ingest/index.ts";
 import {
   type Binding,
   bindConstant,
@@ -39,7 +39,7 @@ export async function insertValues(
   request: OpenRequest,
 ): Promise<BatchResult> {
   const target = targetOf(statement, binding);
-  const blocks = blocksOfValues(statement, target, binding, database.context.rota);
+  const blocks = blocksOf(statement, target, binding, database.context.rota);
   const options = { mode: target.mode, spelling: SQL_SPELLING, isTiny: true };
   const result = await loader.load(statement.array.text, blocks, options, request).catch((error) => {
     checkWanted(request.signal);
@@ -59,7 +59,7 @@ export async function tableOfValues(
   const ingest = new Ingest({ name, schema: { ...schema, guessed: [] } }, { spelling: SQL_SPELLING });
   const tables: Table[] = [];
   for await (const { table } of ingest.slices(
-    blocksOfValues(statement, targetOf(statement, binding), binding, rota),
+    blocksOf(statement, targetOf(statement, binding), binding, rota),
     "insert",
     Infinity,
   ))
@@ -67,21 +67,29 @@ export async function tableOfValues(
   return namedColumnsOf({ kind: "table", table: concatTables(tables), fields: fieldsOf(schema) });
 }
 
-/** Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's. */
-export async function* blocksOfValues(
-  { rows: { valuesAt } }: Insert<Values>,
-  { names, expected }: Target,
+async function* blocksOf(
+  { rows }: Insert<Values>,
+  target: Target,
   binding: Binding,
   rota: Rota,
 ): AsyncGenerator<SourceBlock> {
-  const fields = names.map((name): Field => ({ name, type: "string" }));
-  const types = fields.map(({ type }) => type);
-  for (const group of inGroups(valueRows(parserOf(binding.sql, valuesAt)), VALUES_PER_BLOCK, ({ length }) => length)) {
+  for await (const own of textRowsOf(valueRows(parserOf(binding.sql, rows.valuesAt)), target, binding, rota))
+    yield blockOfTexts(own);
+}
+
+/** Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's. */
+export async function* textRowsOf(
+  rows: Iterable<readonly Term[]>,
+  { names, expected }: Target,
+  binding: Binding,
+  rota: Rota,
+): AsyncGenerator<TextRows> {
+  for (const group of inGroups(rows, VALUES_PER_BLOCK, ({ length }) => length)) {
     const texts = group.map((terms) => {
       if (terms.length !== names.length) binding.sql.refuse(terms[0], `${expected}, but this row has ${terms.length}`);
       return terms.map((term) => textOf(term, binding));
     });
-    yield { fields, table: tableOfRows(types, texts) };
+    yield { names, texts };
     if (2 * group.length * names.length > VALUES_PER_BLOCK) await rota.wait();
   }
 }

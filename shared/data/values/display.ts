@@ -32,7 +32,7 @@ export function listed(items: readonly string[], most = 20): string {
 const SCALES = Array.from({ length: 13 }, (_, exponent) => Number(`1e${exponent}`));
 
 /** The shortest decimal that rounds to this 32-bit float: 0.1, not 0.10000000149011612. */
-function shortestFloat(value: number): number {
+export function shortestFloat(value: number): number {
   const size = Math.abs(value);
   let places = 0;
   while (places < 10 && size * SCALES[places] < 1e5) places++;

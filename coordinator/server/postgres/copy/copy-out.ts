@@ -58,7 +58,9 @@ function textCopy(outbox: Outbox, named: readonly Field[], format: CopyFormat): 
   const isPlain = (start: number): boolean => {
     const { bytes, size } = outbox;
     for (let at = start; at < size; at++) if (isSpecial[bytes[at]]) return false;
-    return !reserved.some((text) => text.length === size - start && text.compare(bytes, start, size) === 0);
+    for (const text of reserved)
+      if (text.length === size - start && text.compare(bytes, start, size) === 0) return false;
+    return true;
   };
   const escaped = (text: string): string =>
     kind === "csv"
@@ -69,7 +71,7 @@ function textCopy(outbox: Outbox, named: readonly Field[], format: CopyFormat): 
     ({ columns }, row) =>
       outbox.message("d", () => {
         for (let i = 0; i < fields.length; i++) {
-          if (i > 0) outbox.add(delimiter);
+          if (i > 0) outbox.int8(delimiter.charCodeAt(0));
           const start = outbox.size;
           if (isNull(columns[i], row)) outbox.add(format.null);
           else writeText(outbox, columns[i], row, fields[i].type);

@@ -43,8 +43,6 @@ async function rowsOf(session: Session, portal: Portal): Promise<Rows | undefine
   if (!isQuery(statement)) return undefined;
   portal.rows ??= await openQuery(session, statement, sql, portal.parameters);
   if (told) checkSameTypes(told, portal.rows.fields);
-  // Cancelling must reach the query, also if an earlier message began it.
-  session.resume(portal.rows.stop);
   return portal.rows;
 }
 

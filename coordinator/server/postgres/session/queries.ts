@@ -78,7 +78,7 @@ export async function openQuery(
     at,
   );
   for (const notice of answer.notices) session.notify(notice);
-  return new Rows(coordinator, answer, session.stop);
+  return new Rows(coordinator, answer);
 }
 
 /** Writes rows as fast as the client reads them, and in turns with the coordinator's other work. Returns their number. */
@@ -126,7 +126,11 @@ export async function subscribe(session: Session, { name, since, format }: Comma
   transaction.checkRead([name.text]);
   stop.signal.throwIfAborted();
   const watch = new Watch(coordinator.database, name.text, { since, follow: true });
-  stop.signal.addEventListener("abort", () => watch.close());
+  const close = (): void => {
+    stop.signal.removeEventListener("abort", close);
+    watch.close();
+  };
+  stop.signal.addEventListener("abort", close);
   const fields = (): Field[] => [{ name: "version", type: "int64" }, { name: "diff", type: "int32" }, ...watch.fields];
   const told = fields();
   await copyOut(outbox, told, format, async (writerFor) => {
@@ -138,7 +142,7 @@ export async function subscribe(session: Session, { name, since, format }: Comma
       await sendRows(session, piecesOf({ ...table, columns: [...marks, ...table.columns] }), writerFor(fields()));
       await outbox.flush();
     }
-  }).finally(() => watch.close());
+  }).finally(close);
 }
 
 function rowOfNulls(fields: readonly Field[]): Table {

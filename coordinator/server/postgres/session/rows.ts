@@ -30,8 +30,6 @@ export class Rows {
   constructor(
     private readonly coordinator: Coordinator,
     private answer: Answer,
-    /** Aborting it stops the query. */
-    readonly stop: AbortController,
   ) {
     this.fields = answer.fields;
     this.awaitClient();

@@ -4,12 +4,14 @@
  * Outside `BEGIN`, each statement commits on its own. The exception is a driver's batch: inserts that come one after
  * the other before one Sync are held in the transaction too, and commit with that Sync.
  */
+import { setMaxListeners } from "node:events";
 import type { BatchResult } from "../../../../shared/wire/protocol/api.ts";
 import type { Caller } from "../../../storage/index.ts";
 import type { Coordinator } from "../../coordinator.ts";
 import { hangUp, PostgresError, refuse } from "../errors.ts";
 import type { Channel, Client } from "../wire/handshake.ts";
 import { Block } from "./block.ts";
+import type { Insertion } from "./insertion.ts";
 import { Named, PORTALS, type Portal, type Prepared, STATEMENTS } from "./portals.ts";
 import { Settings } from "./settings.ts";
 import { ClientTransaction } from "./transaction.ts";
@@ -20,10 +22,12 @@ export class Session {
   readonly portals: Named<Portal>;
   readonly transaction: ClientTransaction;
   block?: Block;
+  /** That of its latest `INSERT`. */
+  insertion?: Insertion;
   /** How often it has committed since the client last waited for it, outside `BEGIN`. */
   commits = 0;
-  /** Stops the statement that is running, or that ran last. */
-  stop = new AbortController();
+  /** Stops the statement that is running, and the queries of all its portals. It is then replaced. */
+  stop = newStop();
   private isWorking = false;
 
   constructor(
@@ -55,7 +59,8 @@ export class Session {
     const { timeoutMs } = this.settings;
     const tooLong = (): void => this.cancel("the statement was cancelled, as it took longer than statement_timeout");
     const timer = timeoutMs > 0 ? setTimeout(tooLong, timeoutMs) : undefined;
-    [this.stop, this.isWorking] = [new AbortController(), true];
+    if (this.stop.signal.aborted) this.stop = newStop();
+    this.isWorking = true;
     try {
       return await work();
     } catch (error) {
@@ -64,12 +69,6 @@ export class Session {
       this.isWorking = false;
       clearTimeout(timer);
     }
-  }
-
-  /** Has `cancel` stop a query that an earlier message began. */
-  resume(stop: AbortController): void {
-    if (this.stop.signal.aborted) stop.abort(this.stop.signal.reason);
-    this.stop = stop;
   }
 
   cancel(why = "the statement was cancelled"): void {
@@ -137,4 +136,10 @@ export class Session {
     this.rollBack();
     this.statements.clear();
   }
+}
+
+function newStop(): AbortController {
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  return stop;
 }

@@ -2,13 +2,12 @@
  * What a client's transaction holds: one version to read, and the rows that it has inserted into one array. The cluster
  * hears of those only at the commit, as an ordinary batch, so a rollback has nothing to undo.
  */
-import { fieldsOf, foldName, identityColumns, indexOfName } from "../../../../shared/data/schema.ts";
+import { fieldsOf, foldName } from "../../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../../shared/data/source.ts";
 import { SQL_SPELLING } from "../../../../shared/data/values/spelling.ts";
 import type { BatchMode, BatchResult } from "../../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../../catalog/index.ts";
-import { type BatchOptions, PendingBatch } from "../../../ingest/index.ts";
-import { type Binding, type Insert, targetOf } from "../../../sql/index.ts";
+import { type BatchOptions, PendingBatch, type TextRows } from "../../../ingest/index.ts";
 import type { Caller, Reader } from "../../../storage/index.ts";
 import type { Coordinator } from "../../coordinator.ts";
 import { refuse } from "../errors.ts";
@@ -18,25 +17,6 @@ const VERSION_KEPT_MS = 3_600_000;
 
 export function needsAutocommit(what: string): never {
   return refuse("unsupported", `${what} cannot be part of a transaction; commit first, and run it with autocommit on`);
-}
-
-/** How a batch can do what the `INSERT` says. Undefined if it must read the rows in its way. */
-export function modeOf(statement: Insert, binding: Binding): BatchMode | undefined {
-  const { mode } = targetOf(statement, binding);
-  const { assignments, where } = statement.onConflict ?? {};
-  if (!assignments) return mode;
-  const { schema } = binding.catalog.writable(statement.array.text);
-  const fields = fieldsOf(schema);
-  const copied = assignments.map(({ column, value }) => {
-    const isCopy =
-      value.kind === "column" &&
-      foldName(`${value.table?.text}.${value.name.text}`) === foldName(`excluded.${column.text}`);
-    return isCopy ? indexOfName(fields, column.text) : -1;
-  });
-  const covered = [...identityColumns(schema), ...copied];
-  const replacesAll =
-    !copied.includes(-1) && fields.every(({ name }, column) => name === "" || covered.includes(column));
-  return replacesAll && !where ? "upsert" : undefined;
 }
 
 export class ClientTransaction {
@@ -81,7 +61,7 @@ export class ClientTransaction {
   }
 
   /** Returns the number of rows. */
-  async add(array: ArrayEntry, mode: BatchMode, blocks: AsyncIterable<SourceBlock>): Promise<number> {
+  async add(array: ArrayEntry, mode: BatchMode, blocks: AsyncIterable<SourceBlock | TextRows>): Promise<number> {
     const held = this.pending?.array ?? array;
     if (held.id !== array.id) needsAutocommit(`after an insert into ${held.name}, one into ${array.name}`);
     if ((this.pending?.mode ?? mode) !== mode) needsAutocommit("a second insert with another ON CONFLICT");
@@ -89,7 +69,7 @@ export class ClientTransaction {
     for await (const block of blocks) {
       this.pending ??= new PendingBatch(this.coordinator.database, array, mode);
       await this.pending.add(block);
-      rows += block.table.length;
+      rows += ("texts" in block ? block.texts : block.table).length;
     }
     return rows;
   }
@@ -141,6 +121,7 @@ export class ClientTransaction {
 
 /** Held rows name their columns, and a batch would ignore one that has gone. */
 function hasColumnsOf(now: ArrayEntry, before: ArrayEntry): boolean {
+  if (now.schema === before.schema) return now.id === before.id;
   const fields = fieldsOf(now.schema);
   return now.id === before.id && fieldsOf(before.schema).every(({ name }, i) => fields.at(i)?.name === name);
 }

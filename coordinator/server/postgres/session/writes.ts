@@ -12,12 +12,13 @@ import {
   type SqlText,
   targetOf,
 } from "../../../sql/index.ts";
-import { blocksOfValues } from "../../statements/insert-values.ts";
+import { textRowsOf } from "../../statements/insert-values.ts";
 import { receiveRows } from "../copy/copy-in.ts";
 import type { CommandOf } from "./commands.ts";
+import { insertionOf } from "./insertion.ts";
 import { bindingFor, openQuery, selectIn } from "./queries.ts";
 import type { Session } from "./session.ts";
-import { modeOf, needsAutocommit } from "./transaction.ts";
+import { needsAutocommit } from "./transaction.ts";
 
 const TAG_WORDS = /^(?:(CREATE|ALTER|DROP)(?:\s+OR\s+REPLACE)?\s+((?:MATERIALIZED\s+|ARRAY\s+)VIEW\b|\w+)|(\w+))/i;
 
@@ -62,20 +63,15 @@ async function hold(
   isAlone: boolean,
 ): Promise<number | undefined> {
   const { block, transaction, coordinator } = session;
-  const [{ rows }, mode] = [statement, modeOf(statement, binding)];
-  const array = binding.catalog.writable(statement.array.text);
+  const { rows } = statement;
+  const { array, target, mode, values } = (session.insertion = insertionOf(statement, binding, session.insertion));
   if (!mode || (!block && "query" in rows)) return undefined;
   if (!block && !transaction.takes(array, mode)) await session.settle();
   if (!block && isAlone && !transaction.holdsRows) return undefined;
   const blocks =
     "query" in rows
       ? blocksOfQuery(session, statement, rows.query, binding)
-      : blocksOfValues(
-          { ...statement, rows },
-          targetOf(statement, binding),
-          binding,
-          coordinator.database.context.rota,
-        );
+      : textRowsOf(values(), target, binding, coordinator.database.context.rota);
   const count = await transaction.add(array, mode, blocks);
   if (isAlone) await session.settle();
   return count;

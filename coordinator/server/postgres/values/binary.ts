@@ -1,6 +1,6 @@
 /** Values in PostgreSQL's binary forms. Numbers are big-endian, and times count from 2000. */
 import { upTo } from "../../../../shared/base/collections.ts";
-import { stringColumn, valueAt } from "../../../../shared/data/columns/column.ts";
+import { type Column, isNull, stringAt, stringColumn } from "../../../../shared/data/columns/column.ts";
 import { narrow, type Value } from "../../../../shared/data/types.ts";
 import { convertColumn } from "../../../../shared/data/values/convert.ts";
 import { DAY_MICROS } from "../../../../shared/data/values/dates.ts";
@@ -13,8 +13,9 @@ import { Body, decoded } from "../wire/inbox.ts";
 import type { Outbox } from "../wire/outbox.ts";
 import { type PostgresType, typeWithOid } from "./types.ts";
 
+const bits = new DataView(new ArrayBuffer(8));
 const EPOCH_DAYS = 10_957;
-const EPOCH_MICROS = BigInt(EPOCH_DAYS * DAY_MICROS);
+const EPOCH_MICROS = EPOCH_DAYS * DAY_MICROS;
 /** The signs of a `numeric`, of which three stand for a whole value. */
 const [NEGATIVE, SPECIALS] = [
   0x4000,
@@ -60,7 +61,7 @@ export function readBinary(bytes: Buffer, type: PostgresType): NonNullable<Value
     case "date":
       return checkedTimestamp(BigInt(sized(4).readInt32BE() + EPOCH_DAYS) * BigInt(DAY_MICROS));
     case "timestamp":
-      return checkedTimestamp(sized(8).readBigInt64BE() + EPOCH_MICROS);
+      return checkedTimestamp(sized(8).readBigInt64BE() + BigInt(EPOCH_MICROS));
     case "interval":
       if (sized(16).readInt32BE(12) !== 0)
         refuse("unsupported", "an interval with months must be written in the statement");
@@ -91,36 +92,38 @@ function readList(body: Body, expected: PostgresType): string {
   return listOf(items);
 }
 
-/** Writes the value after its length. */
-export function writeBinary(outbox: Outbox, value: Value, type: PostgresType): void {
-  if (value === null) {
-    outbox.int32(-1);
+/** For a row that is not NULL. */
+export function writeBinary(outbox: Outbox, column: Column, row: number, { holds, item }: PostgresType): void {
+  if (column.kind === "string") {
+    if (item) writeList(outbox, itemsOf(stringAt(column, row)), item);
+    else outbox.addText(column, row);
     return;
   }
-  const place = outbox.openLength();
-  outbox.reserve(16);
-  if (typeof value !== "string") writeNumber(outbox, value, type);
-  else if (type.item) writeList(outbox, itemsOf(value), type.item);
-  else outbox.add(value);
-  outbox.closeLength(place);
+  const value = column.values[row];
+  const low = column.low === null ? 0 : column.low[row];
+  if (holds === "double") {
+    bits.setFloat64(0, value);
+    outbox.int32(bits.getInt32(0)).int32(bits.getInt32(4));
+  } else if (holds === "float") {
+    bits.setFloat32(0, value);
+    outbox.int32(bits.getInt32(0));
+  } else if (holds === "int64" || holds === "timestamp") {
+    writeSum(outbox, value, holds === "int64" ? low : low - EPOCH_MICROS);
+  } else if (holds === "interval") {
+    const [days, rest] = inDays(BigInt(value) + BigInt(low));
+    writeSum(outbox, rest, 0).int32(days).int32(0);
+  } else if (holds === "bool") {
+    outbox.int8(value);
+  } else {
+    outbox.int32(holds === "date" ? value / DAY_MICROS - EPOCH_DAYS : value);
+  }
 }
 
-function writeNumber(outbox: Outbox, value: number | bigint, { holds }: PostgresType): void {
-  const { bytes, size } = outbox;
-  if (holds === "double") outbox.size = bytes.writeDoubleBE(Number(value), size);
-  else if (holds === "float") outbox.size = bytes.writeFloatBE(Number(value), size);
-  else if (holds === "bool") outbox.int8(Number(value));
-  else if (holds === "int32") outbox.int32(Number(value));
-  else if (holds === "date") outbox.int32(inDays(value)[0] - EPOCH_DAYS);
-  else if (holds === "timestamp") writeInt64(outbox, BigInt(value) - EPOCH_MICROS);
-  else if (holds === "int64") writeInt64(outbox, value);
-  else writeInt64(outbox, inDays(value)[1]).int32(inDays(value)[0]).int32(0);
-}
-
-function writeInt64(outbox: Outbox, value: number | bigint): Outbox {
-  if (typeof value === "number") return outbox.int32(Math.floor(value / 2 ** 32)).int32(value);
-  outbox.size = outbox.bytes.writeBigInt64BE(value, outbox.size);
-  return outbox;
+/** Writes two whole numbers' sum as 64 bits. The second must be exact with 2^32 added. */
+function writeSum(outbox: Outbox, value: number, more: number): Outbox {
+  const high = Math.floor(value / 2 ** 32);
+  const rest = value - high * 2 ** 32 + more;
+  return outbox.int32(high + Math.floor(rest / 2 ** 32)).int32(rest);
 }
 
 function writeList(outbox: Outbox, items: readonly (string | null)[], item: PostgresType): void {
@@ -135,5 +138,13 @@ function writeList(outbox: Outbox, items: readonly (string | null)[], item: Post
     .int32(Number(items.includes(null)))
     .int32(item.oid);
   if (items.length > 0) outbox.int32(items.length).int32(1);
-  for (const row of items.keys()) writeBinary(outbox, valueAt(column, row), item);
+  for (const row of items.keys()) {
+    if (isNull(column, row)) {
+      outbox.int32(-1);
+      continue;
+    }
+    const place = outbox.openLength();
+    writeBinary(outbox, column, row, item);
+    outbox.closeLength(place);
+  }
 }

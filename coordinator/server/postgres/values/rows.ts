@@ -1,9 +1,8 @@
 /** The rows of a result, as messages. */
-import { NUMBER_BYTES } from "../../../../formats/common/byte-writer.ts";
+import { upTo } from "../../../../shared/base/collections.ts";
 import { type Column, isNull, valueAt } from "../../../../shared/data/columns/column.ts";
 import type { Table } from "../../../../shared/data/columns/table.ts";
-import { copyBytes } from "../../../../shared/data/columns/texts.ts";
-import { type DataType, type Field, isInteger } from "../../../../shared/data/types.ts";
+import type { DataType, Field } from "../../../../shared/data/types.ts";
 import { postgresTextOf } from "../../../../shared/data/values/postgres-text.ts";
 import { refuse } from "../errors.ts";
 import type { Outbox } from "../wire/outbox.ts";
@@ -17,7 +16,7 @@ export function binaryAmong(formats: readonly number[], count: number): boolean[
   if (formats.length > 1 && formats.length !== count)
     refuse("protocol", `${formats.length} formats are given for ${count} values`);
   if (formats.some((format) => format > 1)) refuse("protocol", "a format is neither text nor binary");
-  return Array.from({ length: count }, (_, i) => (formats[i] ?? formats[0]) === 1);
+  return upTo(count).map((i) => (formats[i] ?? formats[0]) === 1);
 }
 
 export function describeRows(outbox: Outbox, fields: readonly Field[], formats: readonly number[]): void {
@@ -44,29 +43,23 @@ export function rowWriter(
     send(() => {
       outbox.int16(types.length);
       for (let i = 0; i < types.length; i++) {
-        if (areBinary[i] || isNull(columns[i], row)) {
-          writeBinary(outbox, valueAt(columns[i], row), types[i]);
+        if (isNull(columns[i], row)) {
+          outbox.int32(-1);
           continue;
         }
         const place = outbox.openLength();
-        writeText(outbox, columns[i], row, types[i].holds);
+        if (areBinary[i]) writeBinary(outbox, columns[i], row, types[i]);
+        else writeText(outbox, columns[i], row, types[i].holds);
         outbox.closeLength(place);
       }
     });
 }
 
-/** For a row that is not NULL. Texts and integers go from bytes to bytes. */
+/** For a row that is not NULL. Texts and numbers go from bytes to bytes. */
 export function writeText(outbox: Outbox, column: Column, row: number, type: DataType): void {
   if (column.kind === "string") {
-    const { bytes, offsets } = column.texts;
-    const start = offsets[column.codes[row]];
-    const end = offsets[column.codes[row] + 1];
-    outbox.reserve(end - start);
-    copyBytes(bytes, start, end, outbox.bytes, outbox.size);
-    outbox.size += end - start;
-    return;
+    outbox.addText(column, row);
+  } else if (!outbox.addNumber(column, row, type)) {
+    outbox.add(postgresTextOf(valueAt(column, row) ?? "", type));
   }
-  outbox.reserve(NUMBER_BYTES);
-  if (isInteger(type) && outbox.addInteger(column.values[row], column.low === null ? 0 : column.low[row])) return;
-  outbox.add(postgresTextOf(valueAt(column, row) ?? "", type));
 }

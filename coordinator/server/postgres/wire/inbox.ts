@@ -5,7 +5,6 @@
 import { isUtf8 } from "node:buffer";
 import { on } from "node:events";
 import type { Socket } from "node:net";
-import { ByteReader } from "../../../../formats/common/byte-reader.ts";
 import { upTo } from "../../../../shared/base/collections.ts";
 import { messageOf } from "../../../../shared/base/errors.ts";
 import { LIMITS } from "../../../../shared/base/limits.ts";
@@ -28,7 +27,9 @@ export interface Message {
 export class Inbox {
   /** Set once the client has been let in. Only then may its messages be large. */
   share?: MemoryShare;
-  private readonly reader: ByteReader;
+  private readonly parts: AsyncIterator<Buffer[]>;
+  /** What has come, and has not been taken. */
+  private held: Buffer = Buffer.alloc(0);
   private coming?: Promise<Message>;
 
   constructor(
@@ -36,24 +37,22 @@ export class Inbox {
     /** How long a message may take once it has begun. */
     private readonly patienceMs: number,
   ) {
-    this.reader = new ByteReader(partsOf(on(socket, "data", READ_AHEAD)));
+    this.parts = on(socket, "data", READ_AHEAD);
   }
 
   async opening(): Promise<Body> {
     return new Body(await this.sized());
   }
 
-  /** The next message, which stays the next until `drop`. */
+  /** What `next` will give. */
   peek(): Promise<Message> {
     return (this.coming ??= this.read());
   }
 
-  drop(): void {
+  async next(): Promise<Message> {
+    const message = await this.peek();
     this.coming = undefined;
-  }
-
-  next(): Promise<Message> {
-    return this.peek().finally(() => this.drop());
+    return message;
   }
 
   /** As `next`, for a message that must come soon. After `ended` it fails instead, and leaves the message to others. */
@@ -61,7 +60,7 @@ export class Inbox {
     ended.throwIfAborted();
     const message = await this.inTime(this.peek(), ended);
     ended.throwIfAborted();
-    this.drop();
+    this.coming = undefined;
     return message;
   }
 
@@ -72,7 +71,12 @@ export class Inbox {
 
   private async read(): Promise<Message> {
     this.share?.release();
-    const kind = (await this.take(1)).toString("latin1");
+    if (this.held.length === 0) this.held = await this.nextPart();
+    const kind = String.fromCharCode(this.held[0]);
+    const end = this.held.length > 4 ? this.held.readInt32BE(1) + 1 : 0;
+    // Most messages come whole, and many at once.
+    if (end > 4 && end <= this.held.length) return { kind, body: new Body(this.takeHeld(end).subarray(5)) };
+    this.takeHeld(1);
     return { kind, body: new Body(await this.inTime(this.sized())) };
   }
 
@@ -94,17 +98,21 @@ export class Inbox {
 
   private async take(length: number): Promise<Buffer> {
     const bytes = Buffer.allocUnsafe(length);
-    for (let size = 0; size < length; ) {
-      const part = await this.reader.takeSome(length - size).catch(() => undefined);
-      bytes.set(part ?? hangUp("protocol", "the connection has closed"), size);
-      size += part?.length ?? 0;
-    }
+    for (let size = 0; size < length; size += this.takeHeld(length - size).copy(bytes, size))
+      if (this.held.length === 0) this.held = await this.nextPart();
     return bytes;
   }
-}
 
-async function* partsOf(events: AsyncIterable<Uint8Array[]>): AsyncGenerator<Uint8Array> {
-  for await (const [part] of events) yield part;
+  private takeHeld(most: number): Buffer {
+    const { held } = this;
+    this.held = held.subarray(most);
+    return held.subarray(0, most);
+  }
+
+  private async nextPart(): Promise<Buffer> {
+    const next = await this.parts.next().catch(() => undefined);
+    return next?.value?.[0] ?? hangUp("protocol", "the connection has closed");
+  }
 }
 
 /** Reads a message's body from front to back. */

@@ -1,5 +1,7 @@
 import type { Socket } from "node:net";
 import { ByteWriter } from "../../../../formats/common/byte-writer.ts";
+import type { StringColumn } from "../../../../shared/data/columns/column.ts";
+import { copyBytes } from "../../../../shared/data/columns/texts.ts";
 import { hangUp } from "../errors.ts";
 
 /** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
@@ -36,7 +38,7 @@ export class Outbox extends ByteWriter {
   }
 
   closeLength(place: number, extra = 0): void {
-    this.bytes.writeInt32BE(this.size - place - 4 + extra, place);
+    this.setInt32(this.size - place - 4 + extra, place);
   }
 
   int8(value: number): this {
@@ -50,9 +52,25 @@ export class Outbox extends ByteWriter {
   }
 
   int32(value: number): this {
-    this.reserve(4);
-    this.size = this.bytes.writeInt32BE(value | 0, this.size);
+    this.setInt32(value, this.openLength());
     return this;
+  }
+
+  /** Node's own checks its arguments, which takes longer than all the rest. */
+  private setInt32(value: number, place: number): void {
+    const { bytes } = this;
+    bytes[place] = value >> 24;
+    bytes[place + 1] = value >> 16;
+    bytes[place + 2] = value >> 8;
+    bytes[place + 3] = value;
+  }
+
+  addText({ texts: { bytes, offsets }, codes }: StringColumn, row: number): void {
+    const start = offsets[codes[row]];
+    const end = offsets[codes[row] + 1];
+    this.reserve(end - start);
+    copyBytes(bytes, start, end, this.bytes, this.size);
+    this.size += end - start;
   }
 
   /** A text that a zero byte ends, and that therefore can hold none. */

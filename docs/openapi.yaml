@@ -713,6 +713,7 @@ components:
         replicas: { type: integer }
         runsToCopy: { type: integer, description: Runs that fewer than `replicas` nodes hold. }
         viewChunksToRecompute: { type: integer }
+        postgres: { type: [string, "null"], description: "The URL for PostgreSQL's clients, if they are served." }
         nodes:
           type: array
           items:

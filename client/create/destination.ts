@@ -101,7 +101,7 @@ export class Destination {
       [this.isOurs, this.known] = [false, undefined];
       options.onNotice?.(`the new array ${array} was dropped again, as nothing was loaded`);
     } catch (error) {
-      options.onNotice?.(`the new array ${array} was not be dropped again: ${messageOf(error)}`);
+      options.onNotice?.(`the new array ${array} was not dropped again: ${messageOf(error)}`);
     }
   }
 

@@ -5,6 +5,7 @@ import { fail } from "../../shared/base/errors.ts";
 import {
   BINS,
   combinerFor,
+  type Dealing,
   dealt,
   dealtToNodes,
   type PackedPartial,
@@ -25,6 +26,8 @@ const MOST_DEPTH = 6;
 
 type Bin = { readonly data: Spillable<Uint8Array>; readonly bytes: number }[];
 
+const bytesIn = (bin: Bin): number => sumOf(bin, (partial) => partial.bytes);
+
 /** By job and stage. */
 const bins = new WeakMap<Job, Map<number, Bin[]>>();
 
@@ -37,17 +40,22 @@ export function dealingEnding({ stage, partitioning, nodeCount }: PartitionsEnd,
       const byNode = dealtToNodes(combiner.partial(), partitioning, nodeCount);
       combiner = combinerFor(partitioning);
       await Promise.all(
-        [...byNode].map(([node, partials]) =>
-          node === job.self ? takePartials(stage, partials, job) : job.call(node, "takePartials", { stage, partials }),
-        ),
+        [...byNode].map(([node, partials]) => {
+          const dealing = { stage, partitioning, partials };
+          return node === job.self ? takePartials(dealing, job) : job.call(node, "takePartials", dealing);
+        }),
       );
       return {};
     },
   };
 }
 
-export function takePartials(stage: number, partials: readonly (PackedPartial | undefined)[], job: Job): Promise<void> {
-  addTo(binsOf(stage, job), partials, job);
+export function takePartials({ stage, partitioning, partials }: Dealing, job: Job): Promise<void> {
+  const own = binsOf(stage, job);
+  addTo(own, partials, job);
+  // With no keys all rows are one partition, which can be refused before the rest of it has come.
+  if (partitioning.kind === "window" && partitioning.window.keys === 0 && partitioning.firsts === undefined)
+    checkPartition(bytesIn(own.flat()), partitioning, job);
   return job.makeRoom();
 }
 
@@ -70,7 +78,7 @@ export async function* partitionRows(
 async function* resultsOf(bin: Bin, partitioning: Partitioning, job: Job, depth: number): AsyncGenerator<Frame> {
   if (bin.length === 0) return;
   const { stepBytes, wholeBytes } = job.budget;
-  const bytes = sumOf(bin, (partial) => partial.bytes);
+  const bytes = bytesIn(bin);
   if (bytes > stepBytes && depth <= MOST_DEPTH) {
     const smaller = upTo(BINS).map((): Bin => []);
     for (const { data } of bin) {
@@ -89,14 +97,18 @@ async function* resultsOf(bin: Bin, partitioning: Partitioning, job: Job, depth:
   const combiner = combinerFor(partitioning);
   for (const { data } of bin) {
     combiner.merge(unpackPartial(await data.read(job)));
-    if (combiner.bytes > wholeBytes)
-      fail(
-        "limit",
-        `one partition of the rows would pass the ${inMegabytes(wholeBytes)} that a node can work on; ${partitioning.kind === "window" ? "PARTITION BY more, " : ""}select fewer columns, or ${RAISE_MEMORY}`,
-      );
+    checkPartition(combiner.bytes, partitioning, job);
     if (job.turnIsOver) await job.pause();
   }
   yield await job.inTurns(combiner.finish(wholeBytes));
+}
+
+function checkPartition(bytes: number, { kind }: Partitioning, { budget: { wholeBytes } }: Job): void {
+  if (bytes > wholeBytes)
+    fail(
+      "limit",
+      `one partition of the rows would pass the ${inMegabytes(wholeBytes)} that a node can work on; ${kind === "window" ? "PARTITION BY more, " : ""}select fewer columns, or ${RAISE_MEMORY}`,
+    );
 }
 
 function binsOf(stage: number, job: Job): Bin[] {

@@ -105,7 +105,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     scan: (request, job) => scan(request, storesFor(job)),
     stash: ({ id, bytes }, job) => stash(id, bytes, jobs.get(job)),
     fetchStashed: ({ id, frees }, job) => fetchStashed(id, frees, jobs.get(job)),
-    takePartials: ({ stage, partials }, job) => takePartials(stage, partials, jobs.get(job)),
+    takePartials: (dealing, job) => takePartials(dealing, jobs.get(job)),
     resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
     throttle(_, job) {
       jobs.get(job).isThrottled = true;

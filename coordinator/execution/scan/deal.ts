@@ -25,6 +25,6 @@ export async function dealFeed(
     const combiner = combinerFor(partitioning);
     combiner.add(frameOf(table));
     const byNode = dealtToNodes(combiner.partial(), partitioning, nodeCount);
-    await job.callEach("takePartials", byNode, (partials) => ({ stage, partials }));
+    await job.callEach("takePartials", byNode, (partials) => ({ stage, partitioning, partials }));
   }
 }

@@ -52,6 +52,13 @@ export interface PackedPartial {
   readonly bytes: number;
 }
 
+/** What one node is dealt at once: a partial result for each of its bins. */
+export interface Dealing {
+  readonly stage: number;
+  readonly partitioning: Partitioning;
+  readonly partials: readonly (PackedPartial | undefined)[];
+}
+
 /** Combines rows and partial results. */
 export interface Combiner {
   readonly bytes: number;

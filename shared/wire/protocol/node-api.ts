@@ -1,6 +1,6 @@
 /** All that the coordinator asks of nodes, and nodes of each other. */
 
-import type { PackedPartial } from "../../compute/plan/partitioning.ts";
+import type { Dealing } from "../../compute/plan/partitioning.ts";
 import type { TableBytes } from "../../data/columns/encoding.ts";
 import type { Excerpts } from "../../data/runs/excerpts.ts";
 import type { BulkApi } from "./bulk.ts";
@@ -77,7 +77,7 @@ export interface WorkApi {
   stash(request: { id: number; bytes: Uint8Array }): void;
   fetchStashed(request: { id: number; frees: boolean }): Uint8Array;
   /** Keeps pieces for a stage that works by partition, until the job ends. There is a place for each of the node's piles. */
-  takePartials(request: { stage: number; partials: readonly (PackedPartial | undefined)[] }): void;
+  takePartials(dealing: Dealing): void;
   resumeScan(cursor: number): ScanReply;
   /** Leaves the job only a small share of the processor from now on. */
   throttle(request: null): void;

@@ -91,9 +91,12 @@ test("windows and set operations may be larger than a node's memory", async () =
   );
 });
 
-test("a window's partition that no node can hold is refused", async () => {
+test.each([
+  ["PARTITION BY n < 0", 5000],
+  ["", 1e12],
+])("a partition that no node can hold is refused: OVER (%s) of %i rows", async (partition, count) => {
   const cluster = await TestCluster.start({ nodes: 1, cacheBytes: 2 ** 24 });
-  const sql = "SELECT RANK() OVER (ORDER BY REPEAT(n::text, 5000)) FROM GENERATE_SERIES(1, 5000) s(n)";
+  const sql = `SELECT RANK() OVER (${partition} ORDER BY REPEAT(n::text, 5000)) FROM GENERATE_SERIES(1, ${count}) s(n)`;
   await expect(cluster.sql(sql)).rejects.toMatchObject({
     code: "limit",
     message: expect.stringContaining("PARTITION BY"),

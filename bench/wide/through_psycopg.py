@@ -16,7 +16,9 @@ import psycopg
 
 Cursor = psycopg.Cursor[Any]
 
-COLUMNS = "id BIGINT PRIMARY KEY, object TEXT, band TEXT, ra FLOAT, dec FLOAT, mjd FLOAT, mag REAL, err REAL, field INT4"
+COLUMNS = (
+    "id BIGINT PRIMARY KEY, object TEXT, band TEXT, ra FLOAT, dec FLOAT, mjd FLOAT, mag REAL, err REAL, field INT4"
+)
 
 
 def copy_in(cursor: Cursor) -> object:
@@ -31,7 +33,9 @@ def copy_out(cursor: Cursor) -> object:
 
 
 def insert_many(cursor: Cursor) -> object:
-    cursor.executemany("INSERT INTO wide (id, object, ra) VALUES (%s, %s, %s)", [(n, "x", n / 7) for n in range(20_000)])
+    cursor.executemany(
+        "INSERT INTO wide (id, object, ra) VALUES (%s, %s, %s)", [(n, "x", n / 7) for n in range(20_000)]
+    )
     return cursor.rowcount
 
 

@@ -29,6 +29,7 @@ paths:
               properties:
                 sql: { type: string, examples: ["SELECT * FROM near WHERE n > $1"] }
                 params: { type: array, items: { $ref: "#/components/schemas/Value" }, description: "For $1, $2…" }
+                readOnly: { type: boolean, description: "If true, nothing runs if any statement would write." }
       responses:
         "200":
           description: The result. A statement that is no query answers in JSON, whatever `Accept` says.
@@ -39,7 +40,9 @@ paths:
           content:
             application/json: { schema: { $ref: "#/components/schemas/SqlResult" } }
             text/csv: {}
+            text/csv;formulas=escaped: {}
             application/x-ndjson: {}
+            application/vnd.apache.parquet: {}
             application/vnd.apache.arrow.stream: {}
             application/vnd.arrayview.frames: {}
             application/vnd.arrayview.tables-1: { schema: { description: For our command line alone. It may change. } }
@@ -245,6 +248,33 @@ paths:
       requestBody: { required: true, content: { application/vnd.apache.arrow.stream: {} } }
       responses:
         "200": { description: At most 256 MiB., content: { application/vnd.apache.arrow.stream: {} } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/views/{name}/neighbours:
+    get:
+      operationId: neighbours
+      summary: The parts of a query for the rows that a view's similarity join matched with one of the view's rows
+      parameters:
+        - $ref: "#/components/parameters/name"
+      responses:
+        "200":
+          description: Null unless the view's `FROM` begins with such a join.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [neighbours]
+                properties:
+                  neighbours:
+                    type: [object, "null"]
+                    properties:
+                      select: { type: string, description: "`SELECT … FROM …`" }
+                      hasDistance: { type: boolean, description: Whether the first column is the distance. }
+                      where: { type: [string, "null"] }
+                      keys:
+                        type: array
+                        description: Each `term` must also have the value that the row has in `column`.
+                        items: { type: object, properties: { column: { type: string }, term: { type: string } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/views/{name}/changes:

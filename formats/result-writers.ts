@@ -6,6 +6,7 @@ import type { Table } from "../shared/data/columns/table.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "../shared/data/source.ts";
 import type { Field } from "../shared/data/types.ts";
 import { type JsonValue, toJson } from "../shared/data/values/display.ts";
+import { escapeFormula } from "../shared/data/values/formulas.ts";
 import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "./arrow/to-arrow.ts";
 import { LineWriter } from "./csv/line-writer.ts";
 import { PACKED_TYPE, writePackedResult } from "./packed/result.ts";
@@ -34,15 +35,6 @@ function csvField(value: JsonValue): string {
   return typeof value === "string" && /^$|^\s|\s$|[",\r\n]/.test(value)
     ? `"${value.replaceAll('"', '""')}"`
     : String(value ?? "");
-}
-
-/** Spreadsheets also take the full-width signs, and some skip blanks before a sign. */
-const FORMULA_START = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;
-const SIGNED_NUMBER = /^[+-](\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/i;
-
-/** Puts an apostrophe before text that a spreadsheet would run as a formula. A number with a sign stays a number. */
-export function escapeFormula(value: JsonValue): JsonValue {
-  return typeof value === "string" && FORMULA_START.test(value) && !SIGNED_NUMBER.test(value) ? `'${value}` : value;
 }
 
 export async function* writeCsv(
@@ -105,13 +97,24 @@ function arrowFailure(_: readonly Field[], error: ArrayViewError): Uint8Array {
   return Buffer.concat([new Uint8Array(Int32Array.of(-1, text.length + 8).buffer), text]);
 }
 
-/** The streaming forms of a result, by media type. */
+/** Loading the library takes a while, and few ask for it. */
+async function* writeParquetResult(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
+  yield* (await import("./parquet/writer.ts")).writeParquet(fields, tables);
+}
+
+/** The streaming forms of a result, by media type. The first that a client accepts is used. */
 export const RESULT_WRITERS = new Map<string, ResultWriter>([
+  [
+    "text/csv;formulas=escaped",
+    { write: (fields, tables) => writeCsv(fields, tables, { escapeFormulas: true }), failure: csvFailure },
+  ],
   ["text/csv", { write: writeCsv, failure: csvFailure }],
   [NDJSON_TYPE, { write: writeNdjson, failure: ndjsonFailure }],
   [
     PACKED_TYPE,
     { write: (fields, tables) => writePackedResult(withUniqueNames(fields), tables), failure: arrowFailure },
   ],
+  // With no footer, no reader takes the file.
+  ["application/vnd.apache.parquet", { write: writeParquetResult, failure: (_, error) => cutShort(error) }],
   [ARROW_TYPE, { write: writeArrowResult, failure: arrowFailure }],
 ]);

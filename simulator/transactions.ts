@@ -28,7 +28,8 @@ export async function transact(cluster: SimulatedCluster, clients: Clients): Pro
       }
       const [array, mode] = [coordinator.catalog.writable(batch.array), MODES[batch.array]];
       await transaction.add(array, mode, blocksOf(batch.changes, life));
-      const mark = await transaction.check();
+      await transaction.checkRows();
+      const { mark } = transaction;
       await transaction.add(array, mode, blocksOf(clients.randomContent(batch.array).changes, life, 5));
       transaction.cutBackTo(mark);
       return dice.chance(0.8) ? await transaction.commit({ id: batch.id }) : undefined;

@@ -6,8 +6,9 @@ import { type FollowOptions, followFolder } from "../../client/follow-folder.ts"
 import { loadFiles } from "../../client/load-files.ts";
 import type { Session } from "../../client/session.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
-import { csvLine, escapeFormula } from "../../formats/result-writers.ts";
+import { csvLine } from "../../formats/result-writers.ts";
 import { asArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
+import { escapeFormula } from "../../shared/data/values/formulas.ts";
 import type { BatchResult, Reject } from "../../shared/wire/protocol/api.ts";
 import { tuneForPassingRows } from "../engine-flags.ts";
 import { interruptibly } from "../interrupt.ts";

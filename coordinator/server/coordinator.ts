@@ -35,6 +35,7 @@ import { readyViews, recoverViews } from "../views/index.ts";
 import { askingOf, checkOnlyRead } from "./statements/asking.ts";
 import { coreTables } from "./statements/listings.ts";
 import { runStatement, type Services } from "./statements/run.ts";
+import { Script } from "./statements/script.ts";
 import { statusOf } from "./status.ts";
 import { Supervisor } from "./upkeep/supervisor.ts";
 
@@ -141,14 +142,15 @@ export class Coordinator {
     const share = this.database.context.memory.shareFor({ isAlive: true });
     try {
       const statements = await this.parse(sql, share, caller);
-      if (caller.mayOnlyRead) checkOnlyRead(statements);
+      if (caller.readOnly) checkOnlyRead(statements, caller.readOnly);
       const binding = await this.bindingFor(statements, sql, parameters);
-      let answer: Answer | undefined;
-      for (const statement of statements) {
-        if (answer) await this.consume(answer, discard);
-        answer = await this.run(statement, binding, caller);
-      }
-      return must(answer, "a statement");
+      const script = new Script(statements.length);
+      const run = (statement: ParsedStatement): Promise<Answer> => this.run(statement, binding, caller);
+      for (const statement of statements.slice(0, -1))
+        await run(statement)
+          .then((answer) => this.consume(answer, (own) => script.discard(own)))
+          .catch(script.blame);
+      return script.withBlame(await run(must(statements.at(-1), "a statement")).catch(script.blame));
     } finally {
       share.release();
     }
@@ -278,7 +280,3 @@ export class Coordinator {
 }
 
 /** Reads a result to its end, as a query in the middle of a script can still fail. */
-async function discard(answer: Answer): Promise<void> {
-  for await (const _ of answer.tables);
-  answer.close();
-}

@@ -42,6 +42,7 @@ export { describePlan, listing, listingOf, type SystemTables } from "./describe.
 export type { Doubt } from "./doubt.ts";
 export { equalityOf } from "./equalities.ts";
 export { filtered } from "./filters.ts";
+export { neighboursOf } from "./neighbours.ts";
 export { parseColumnNames, parseRelationName } from "./parse/from.ts";
 export type { Parser } from "./parse/parser.ts";
 export { parserOf, valueRows } from "./parse/query.ts";

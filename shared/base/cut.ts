@@ -3,5 +3,5 @@
  * text in memory.
  */
 export function cut(text: string, length: number): string {
-  return text.length <= length ? text : [...text.slice(0, length).replace(/\p{Surrogate}$/u, "")].join("");
+  return structuredClone(text.length <= length ? text : text.slice(0, length).replace(/\p{Surrogate}$/u, ""));
 }

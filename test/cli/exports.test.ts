@@ -7,8 +7,8 @@ import { tableFromIPC } from "apache-arrow";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connect } from "../../dist/client/index.js";
 import { writeGeoJson } from "../../formats/json/geojson-writer.ts";
-import { escapeFormula } from "../../formats/result-writers.ts";
 import { tableOfRows } from "../../shared/data/columns/table.ts";
+import { escapeFormula } from "../../shared/data/values/formulas.ts";
 import { contentsOf } from "../support/files.ts";
 import { arrayview, MAIN, scratch, up } from "../support/processes.ts";
 

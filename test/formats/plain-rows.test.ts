@@ -3,11 +3,12 @@ import { expect, test } from "vitest";
 import { columnOfPlain, splitPlainRows } from "../../formats/csv/plain-rows.ts";
 import { readDelimited } from "../../formats/csv/reader.ts";
 import { splitRows } from "../../formats/csv/text-rows.ts";
-import { csvLine, escapeFormula, jsonRows, writeCsv } from "../../formats/result-writers.ts";
+import { csvLine, jsonRows, writeCsv } from "../../formats/result-writers.ts";
 import { stringsOf, valueAt } from "../../shared/data/columns/column.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import { tableOfRows } from "../../shared/data/columns/table.ts";
 import { narrow } from "../../shared/data/types.ts";
+import { escapeFormula } from "../../shared/data/values/formulas.ts";
 
 const RUNS = Number(process.env.RUNS ?? 5000);
 const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 4 });

@@ -160,3 +160,78 @@ test("a read-only transaction refuses each write", async () => {
     await db.query("ROLLBACK");
   }
 });
+
+test("a level that promises no lost update refuses the inserts that could lose one", async () => {
+  const { db } = await started(SCHEMA);
+  const upsert = "INSERT INTO t VALUES (1, 3) ON CONFLICT (id) DO UPDATE SET v = excluded.v";
+  const states = [];
+  for (const sql of [
+    `BEGIN ISOLATION LEVEL REPEATABLE READ; ${upsert}`,
+    "BEGIN ISOLATION LEVEL REPEATABLE READ; INSERT INTO t VALUES (2, 2)",
+    "BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT * FROM t",
+    "BEGIN; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; INSERT INTO t VALUES (2, 2)",
+    `BEGIN; ${upsert}`,
+    `SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL REPEATABLE READ; BEGIN; ${upsert}`,
+  ]) {
+    states.push(await db.state(sql));
+    await db.query("ROLLBACK");
+  }
+  expect(states).toEqual(["0A000", "ok", "ok", "0A000", "ok", "0A000"]);
+  expect(await db.texts("BEGIN ISOLATION LEVEL READ COMMITTED; SHOW transaction_isolation")).toEqual([
+    ["read committed"],
+  ]);
+});
+
+test("a savepoint takes back later cursors and modes, and a cursor that has failed gives nothing more", async () => {
+  const { db } = await started(SCHEMA);
+  await db.query("BEGIN; DECLARE old CURSOR FOR SELECT 1 / (n - 150000) FROM GENERATE_SERIES(1, 200000) s(n)");
+  await db.query("SAVEPOINT s; DECLARE new CURSOR FOR SELECT 1; SET TRANSACTION READ ONLY");
+  expect(await db.state("MOVE ALL old")).toBe("22012");
+  expect(await db.texts("ROLLBACK TO s; INSERT INTO t VALUES (2, 2); SELECT name FROM pg_cursors")).toEqual([["old"]]);
+  expect(await db.state("MOVE ALL old")).toBe("55000");
+});
+
+test("a bad value fails before its savepoint is released, and an empty COPY is no insert", async () => {
+  const { port } = await started(SCHEMA);
+  const { ask } = await rawClient(port);
+  await ask(send.query("BEGIN; COPY t FROM STDIN"), send.done);
+  const steps = ["SAVEPOINT a", "INSERT INTO t VALUES (2, NULL)", "RELEASE a"];
+  await ask(...steps.flatMap((sql) => [send.parse(sql), send.bind(), send.execute()]), send.sync);
+  expect(outlineOf(await ask(send.query("ROLLBACK TO a; SELECT * FROM t")))).toBe("C T D C Z");
+});
+
+test("a value of a column that came and was renamed during the transaction is not dropped in silence", async () => {
+  const { cluster, db } = await started(SCHEMA);
+  await db.query("BEGIN; INSERT INTO other VALUES (1)");
+  await cluster.sql("ALTER TABLE other ADD COLUMN b BIGINT");
+  await db.query("INSERT INTO other VALUES (2, 22)");
+  await cluster.sql("ALTER TABLE other RENAME COLUMN b TO c");
+  expect(await db.state("COMMIT")).toBe("40001");
+});
+
+test.each(["", "BEGIN;"])("%s COPY takes only its own mark for NULL, and heeds statement_timeout", async (begin) => {
+  const { cluster, port } = await started(SCHEMA);
+  const { ask, until } = await rawClient(port);
+  const copy = send.query(`${begin} COPY other FROM STDIN`);
+  expect(outlineOf(await ask(copy, send.data("1\nNA\n"), send.done))).toMatch(/G 22P02 Z$/);
+  await ask(send.query("ROLLBACK; SET statement_timeout = 100"));
+  await until("G", copy);
+  await new Promise((resolve) => setTimeout(resolve, 200));
+  expect(outlineOf(await ask(send.data("1\n"), send.done))).toBe("57014 Z");
+  expect(await cluster.rows("SELECT * FROM other")).toEqual([]);
+});
+
+test("a value cannot choose its error's state, and a numeric keeps its digits in a text", async () => {
+  const { cluster, db, port } = await started("CREATE TABLE s (k TEXT PRIMARY KEY, n BIGINT)");
+  const insert = (...values) => db.state("INSERT INTO s VALUES ($1, $2)", values);
+  const states = [
+    await insert("no longer kept", 1),
+    await insert("no longer kept", 1),
+    await insert("", "division by zero"),
+  ];
+  expect(states).toEqual(["ok", "23505", "22P02"]);
+  const { ask } = await rawClient(port);
+  const values = ["12345678901234567890.10", "5.0"];
+  await ask(send.parse("INSERT INTO s VALUES ($1, $2)", [1700, 1700]), send.bind(values), send.execute(), send.sync);
+  expect(await cluster.rows("SELECT k FROM s WHERE n = 5")).toEqual([[values[0]]]);
+});

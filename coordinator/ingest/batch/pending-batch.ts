@@ -5,7 +5,7 @@ import { checkLimit } from "../../../shared/base/limits.ts";
 import { bytesOf, tableOfRows } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { Field } from "../../../shared/data/types.ts";
-import { SQL_SPELLING } from "../../../shared/data/values/spelling.ts";
+import { type Spelling, SQL_SPELLING } from "../../../shared/data/values/spelling.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import type { Database, MemoryShare } from "../../storage/index.ts";
@@ -40,16 +40,17 @@ export function blockOfTexts({ names, texts }: TextRows): SourceBlock {
  * up nobody however long that takes. It must be closed.
  */
 export class PendingBatch {
-  private rows = 0;
-  private readonly kept: (SourceBlock | RecordPlace)[] = [];
+  /** The blocks that have been checked, each with the totals up to its end. */
+  private readonly kept: { block: SourceBlock | RecordPlace; rows: number; bytes: number }[] = [];
   private readonly loose: TextRows[] = [];
-  private readonly bytes = { kept: 0, loose: 0 };
+  private looseBytes = 0;
   private readonly spooled: SpooledBlocks;
   private readonly share: MemoryShare;
 
   constructor(
     { spool, context }: Database,
-    readonly array: ArrayEntry,
+    /** As it was at the latest insert. */
+    public array: ArrayEntry,
     readonly mode: BatchMode,
   ) {
     this.spooled = new SpooledBlocks(spool);
@@ -58,36 +59,44 @@ export class PendingBatch {
 
   /** Whether it takes so little memory that it need not wait for room. */
   get isTiny(): boolean {
-    return this.bytes.kept <= LOOSE_BYTES;
+    return (this.kept.at(-1)?.bytes ?? 0) <= LOOSE_BYTES;
   }
 
-  /** Fails if the array cannot hold one of the rows. For `TextRows`, that may be left to a later call. */
-  async add(rows: SourceBlock | TextRows): Promise<void> {
-    const joins = "texts" in rows && isDeepStrictEqual(rows.names, (this.loose.at(0) ?? rows).names);
-    if (!joins) await this.check();
-    if (!("texts" in rows)) return this.keep(rows);
-    this.loose.push(rows);
-    this.bytes.loose += sumOf(rows.texts, (row) => sumOf(row, (text) => VALUE_BYTES + (text?.length ?? 0)));
-    if (this.bytes.loose >= LOOSE_BYTES) await this.check();
-  }
-
-  /** Fails if the array cannot hold one of the rows so far. Returns a mark for `cutBackTo`. */
-  async check(): Promise<number> {
-    const loose = this.loose.splice(0);
-    this.bytes.loose = 0;
-    if (loose.length > 0)
-      await this.keep(blockOfTexts({ names: loose[0].names, texts: loose.flatMap(({ texts }) => texts) }));
+  /** For `cutBackTo`, after a `flush`. */
+  get mark(): number {
     return this.kept.length;
   }
 
+  /** Fails if the array cannot hold one of the rows. For `TextRows`, that may be left to a later call. */
+  async add(rows: SourceBlock | TextRows, spelling: Spelling): Promise<void> {
+    const joins = "texts" in rows && isDeepStrictEqual(rows.names, (this.loose.at(0) ?? rows).names);
+    if (!joins) await this.flush();
+    if (!("texts" in rows)) return this.keep(rows, spelling);
+    this.loose.push(rows);
+    this.looseBytes += sumOf(rows.texts, (row) => sumOf(row, (text) => VALUE_BYTES + (text?.length ?? 0)));
+    if (this.looseBytes >= LOOSE_BYTES) await this.flush();
+  }
+
+  /** Makes a block of the loose rows, and fails if the array cannot hold one of them. */
+  async flush(): Promise<void> {
+    const loose = this.loose.splice(0);
+    this.looseBytes = 0;
+    if (loose.length > 0)
+      await this.keep(
+        blockOfTexts({ names: loose[0].names, texts: loose.flatMap(({ texts }) => texts) }),
+        SQL_SPELLING,
+      );
+  }
+
+  /** What was spooled since takes its room on disk until the end. */
   cutBackTo(mark: number): void {
     this.kept.length = mark;
-    this.loose.length = 0;
+    this.loose.length = this.looseBytes = 0;
   }
 
   async *blocks(): AsyncGenerator<SourceBlock> {
-    await this.check();
-    for (const kept of this.kept) yield await this.spooled.read(kept);
+    await this.flush();
+    for (const { block } of this.kept) yield await this.spooled.read(block);
   }
 
   close(): void {
@@ -95,12 +104,15 @@ export class PendingBatch {
     this.spooled.remove().catch(() => undefined);
   }
 
-  private async keep(block: SourceBlock): Promise<void> {
+  private async keep(block: SourceBlock, spelling: Spelling): Promise<void> {
     const { table } = block;
-    checkLimit((this.rows += table.length), "batchRows", "the number of rows in a batch");
-    for await (const _ of new Ingest(this.array, { spelling: SQL_SPELLING }).slices([block], this.mode, Infinity));
-    this.bytes.kept += bytesOf(table) + COLUMN_BYTES * table.columns.length;
-    const fits = this.bytes.kept <= BYTES_IN_MEMORY && this.share.takeSpare(this.bytes.kept);
-    this.kept.push(fits ? block : await this.spooled.add(block));
+    const before = this.kept.at(-1) ?? { rows: 0, bytes: 0 };
+    const rows = before.rows + table.length;
+    const bytes = before.bytes + bytesOf(table) + COLUMN_BYTES * table.columns.length;
+    checkLimit(rows, "batchRows", "the number of rows in a batch");
+    // Converting the rows is what checks them.
+    for await (const _ of new Ingest(this.array, { spelling }).slices([block], this.mode, Infinity));
+    const fits = bytes <= BYTES_IN_MEMORY && this.share.takeSpare(bytes);
+    this.kept.push({ block: fits ? block : await this.spooled.add(block), rows, bytes });
   }
 }

@@ -66,7 +66,8 @@ export async function sendAnswer(answer: Answer, accept: string, reply: FastifyR
   // A client that has gone stops the query.
   reply.raw.once("close", answer.close);
   if (reply.raw.destroyed) answer.close();
-  const [type, writer] = [...RESULT_WRITERS].find(([candidate]) => accept.includes(candidate)) ?? [];
+  const [type, writer] =
+    [...RESULT_WRITERS].find(([candidate]) => accept.replaceAll(" ", "").includes(candidate)) ?? [];
   if (answer.message !== undefined || !type || !writer)
     return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
   // Most failures come with the first rows, while a status can still be sent.

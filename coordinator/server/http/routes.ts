@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
+import { compileView, neighboursOf } from "../../sql/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { hasReadToken } from "./access.ts";
 import { backupRoutes } from "./backup-routes.ts";
@@ -31,20 +32,25 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
     return Readable.from(chargedBytesOf(raw, hold), { objectMode: false });
   };
   app.post("/v1/sql", { preParsing }, async (request, reply) => {
-    const { sql, params } = checked(SQL_BODY, request.body, "the body");
+    const { sql, params, readOnly } = checked(SQL_BODY, request.body, "the body");
     const gone = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
     if (reply.raw.destroyed) gone.abort();
     const first = await coordinator.sql(sql, params, {
       client: clientOf(request),
       signal: gone.signal,
-      mayOnlyRead: hasReadToken(request),
+      readOnly: hasReadToken(request) ? "token" : readOnly ? "request" : undefined,
     });
     return coordinator.consume(first, (answer) => sendAnswer(answer, request.headers.accept ?? "", reply));
   });
   app.post<{ Params: { id: string } }>("/v1/nodes/:id/drain", async ({ params }) => {
     await coordinator.drain(params.id);
     return coordinator.status();
+  });
+  app.get<{ Params: { name: string } }>("/v1/views/:name/neighbours", ({ params }) => {
+    const { catalog } = coordinator;
+    const relation = catalog.get(params.name);
+    return { neighbours: (relation.kind === "view" && neighboursOf(compileView(relation.view, catalog))) || null };
   });
   app.post("/v1/verify", async (request) => ({
     views: await coordinator.verify(checked(VERIFY_BODY, request.body, "the body").view),

@@ -10,7 +10,11 @@ const PARAMETER = z.union(
   "must be a number, string, boolean or null",
 );
 
-export const SQL_BODY = z.strictObject({ sql: TEXT, params: z.array(PARAMETER).optional() });
+export const SQL_BODY = z.strictObject({
+  sql: TEXT,
+  params: z.array(PARAMETER).optional(),
+  readOnly: z.boolean().optional(),
+});
 
 /** Has the parameters in a JSON body keep all the digits of an int64, which `JSON.parse` rounds beyond 2^53. */
 export function parseParametersExactly(app: FastifyInstance): void {

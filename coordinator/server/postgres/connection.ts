@@ -38,16 +38,23 @@ export class Connection {
 
   /** Resolves when the client says goodbye. Throws the error that ends the connection otherwise. */
   async serve(): Promise<void> {
-    const { inbox, outbox } = this.session.channel;
     await this.ready();
-    for (let message = await inbox.next(); message.kind !== "X"; message = await inbox.next()) {
-      const { kind } = message;
-      this.isSkipping &&= kind !== "S";
-      if (!this.isSkipping && !COPY_MESSAGES.includes(kind))
-        await this.answer(message).catch((error) => this.report(error, kind));
-      if (LAST_MESSAGES.includes(kind) && !this.isSkipping) await this.ready();
-      else if (kind === "H" || outbox.isFull || this.isSkipping) await outbox.flush();
-    }
+    // In a function of its own, a message is let go before the wait for the next.
+    while (await this.takeNext());
+  }
+
+  /** Returns whether more are to come. */
+  private async takeNext(): Promise<boolean> {
+    const { inbox, outbox } = this.session.channel;
+    const message = await inbox.next();
+    const { kind } = message;
+    if (kind === "X") return false;
+    this.isSkipping &&= kind !== "S";
+    if (!this.isSkipping && !COPY_MESSAGES.includes(kind))
+      await this.answer(message).catch((error) => this.report(error, kind));
+    if (LAST_MESSAGES.includes(kind) && !this.isSkipping) await this.ready();
+    else if (kind === "H" || outbox.isFull || this.isSkipping) await outbox.flush();
+    return true;
   }
 
   private async answer({ kind, body }: Message): Promise<void> {
@@ -68,7 +75,7 @@ export class Connection {
         (body.letter() === "S" ? session.statements : session.portals).remove(body.text());
         return session.channel.outbox.message("3");
       case "S":
-        return session.working(() => session.settle());
+        return session.working(() => session.endInserts());
       case "H":
         return;
       case "F":
@@ -85,11 +92,11 @@ export class Connection {
     const share = coordinator.database.context.memory.shareFor({ isAlive: true });
     try {
       const statements = await session.working(async () => {
-        await session.settle();
+        await session.endInserts();
         return coordinator.parse(sql, share, session.caller, parseCommand);
       });
       for (const statement of statements.length > 0 ? statements : [undefined]) {
-        const portal = { prepared: { sql, statement, oids: [] }, parameters: [], formats: [] };
+        const portal = { prepared: { sql, statement, oids: [] }, parameters: [], formats: [], bytes: 0 };
         portals.add("", portal, 0);
         await this.execute(portal, { most: Infinity, isAlone: true, describes: true });
         if (session.channel.outbox.isFull) await session.channel.outbox.flush();
@@ -141,13 +148,15 @@ export class Connection {
   private ready(): Promise<void> {
     const { session } = this;
     const {
-      block,
+      explicit,
       channel: { outbox },
     } = session;
-    if (!block) session.portals.clear();
-    [session.commits, this.text] = [0, undefined];
-    for (const [name, value] of session.settings.news()) outbox.message("S", () => outbox.text(name).text(value));
-    outbox.message("Z", () => outbox.add(!block ? "I" : block.hasFailed ? "E" : "T"));
+    if (!explicit) session.portals.clear();
+    session.commits = 0;
+    this.text = undefined;
+    for (const [name, value] of session.settings.changedSettings())
+      outbox.message("S", () => outbox.text(name).text(value));
+    outbox.message("Z", () => outbox.add(!explicit ? "I" : explicit.hasFailed ? "E" : "T"));
     return outbox.flush();
   }
 }

@@ -23,6 +23,7 @@ const STATES = {
   secondPortal: ["42P03", "conflict"],
   secondStatement: ["42P05", "conflict"],
   tooManyConnections: ["53300", "limit"],
+  failedCursor: ["55000", "bad_sql"],
   cancelled: ["57014", "unavailable"],
   stopping: ["57P01", "unavailable"],
 } as const;
@@ -51,7 +52,11 @@ export function hangUp(fault: Fault, message: string): never {
   throw new PostgresError(fault, message, true);
 }
 
+/** The messages that can quote any text of the user's come first, so that its words choose nothing. */
 const IN_VALUES: readonly [RegExp, string][] = [
+  [/is not a regular expression/, "2201B"],
+  [/is not a (date|length of time)/, "22007"],
+  [/is not (a whole number|a number|true or false|a flat list)/, "22P02"],
   [/division by zero|divides by zero/, "22012"],
   [/must have a value|the column .* is missing/, "23502"],
   [/is outside (the years|what a dim)/, "22008"],
@@ -60,9 +65,6 @@ const IN_VALUES: readonly [RegExp, string][] = [
   [/(LN|LOG\d*)\(.* is undefined/, "2201E"],
   [/does not fit|overflow|out of range/, "22003"],
   [/stands for one value/, "21000"],
-  [/is not a regular expression/, "2201B"],
-  [/is not a (date|length of time)/, "22007"],
-  [/is not (a whole number|a number|true or false|a flat list)/, "22P02"],
 ];
 
 /** Our codes are fewer than PostgreSQL's, so a message's words tell the faults of one code apart. The last state is the default. */
@@ -87,6 +89,7 @@ const STATES_BY_CODE: Record<ErrorCode, readonly [...(readonly [RegExp, string])
   bad_input: [...IN_VALUES, [/values, not/, "42804"], [/is (a|an) (view|array)/, "42809"], "22000"],
   not_found: [[/\b(array|view|table|relation) (named )?\S/, "42P01"], "42704"],
   conflict: [
+    [/ (is already in .+|comes twice, first in \w+ \d+)$/, "23505"],
     [/there is already/, "42P07"],
     [/has a column .* already/, "42701"],
     [/is read by|drop it first/, "2BP01"],

@@ -8,7 +8,7 @@ import { refuse } from "./errors.ts";
 import { type AnyStatement, parseCommand } from "./session/commands.ts";
 import { bindChange, placeholdersFor } from "./session/describe.ts";
 import { checkRunnable, fieldsOfPortal } from "./session/execute.ts";
-import type { Prepared } from "./session/portals.ts";
+import { PARSED_BYTES, type Prepared } from "./session/portals.ts";
 import { bindingFor, selectIn, versionFor } from "./session/queries.ts";
 import type { Session } from "./session/session.ts";
 import { DATE_AND_MORE, parameterOf } from "./values/parameters.ts";
@@ -16,8 +16,8 @@ import { binaryAmong, describeRows } from "./values/rows.ts";
 import { type PostgresType, typeOf, typeWithOid } from "./values/types.ts";
 import type { Body } from "./wire/inbox.ts";
 
-/** What a character of a statement takes once that is parsed. The rows of `VALUES` stay text. */
-const [PARSED_BYTES, TEXT_BYTES] = [50, 4];
+/** What a character of `VALUES` takes, as their rows stay text. */
+const TEXT_BYTES = 4;
 const MOST_PARAMETERS = 65_535;
 const UNKNOWN_OID = 705;
 
@@ -64,7 +64,8 @@ export async function bind(session: Session, body: Body): Promise<void> {
   const parameters = values.map((value, i) =>
     parameterOf(value, areBinary[i], needsType[i] ? wantedType(prepared, i) : typeWithOid(oids[i]), `$${i + 1}`),
   );
-  session.portals.add(name, { prepared, parameters, formats }, 2 * body.whole.length + PARSED_BYTES * values.length);
+  const bytes = 2 * body.whole.length + PARSED_BYTES * values.length;
+  session.portals.add(name, { prepared, parameters, formats, bytes }, bytes);
   session.channel.outbox.message("2");
 }
 
@@ -82,12 +83,12 @@ export async function describe(session: Session, body: Body): Promise<void> {
 /** Sends the types of its parameters, and returns its columns. */
 async function describeStatement(session: Session, prepared: Prepared): Promise<readonly Field[] | undefined> {
   const { outbox } = session.channel;
-  prepared.told = await examine(session, prepared);
+  prepared.describedFields = await examine(session, prepared);
   outbox.message("t", () => {
     outbox.int16(prepared.oids.length);
     for (const [i, oid] of prepared.oids.entries()) outbox.int32(oid || wantedType(prepared, i).oid);
   });
-  return prepared.told;
+  return prepared.describedFields;
 }
 
 function wantedType({ wanted }: Prepared, parameter: number): PostgresType {

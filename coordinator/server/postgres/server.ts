@@ -37,7 +37,7 @@ export class PostgresServer {
   private readonly access: Access;
   private readonly patience: Patience;
   private readonly channels = new Set<Channel>();
-  /** By their numbers and keys. */
+  /** By what a request to cancel names: a session's number and its secret key. */
   private readonly sessions = new Map<string, Session>();
   private count = 0;
 
@@ -70,7 +70,8 @@ export class PostgresServer {
   /** Transactions that are open are rolled back. */
   async close(): Promise<void> {
     const closed = once(this.listener.close(), "close");
-    for (const channel of this.channels) part(channel, new PostgresError("stopping", "the coordinator is stopping"));
+    for (const channel of this.channels)
+      closeConnection(channel, new PostgresError("stopping", "the coordinator is stopping"));
     for (const session of this.sessions.values()) session.cancel();
     await closed;
   }
@@ -86,7 +87,7 @@ export class PostgresServer {
     if (error?.code === "internal") this.log.error({ err: error }, "a connection failed");
     if (error && !socket.destroyed) Metrics.of(this.coordinator).countError(error.code);
     this.channels.delete(channel);
-    part(channel, error);
+    closeConnection(channel, error);
   }
 
   private async serve(channel: Channel): Promise<undefined> {
@@ -115,7 +116,7 @@ export class PostgresServer {
 }
 
 /** Tells the client why, if there is an error, and closes the connection. */
-function part({ socket, outbox }: Channel, error?: ArrayViewError): void {
+function closeConnection({ socket, outbox }: Channel, error?: ArrayViewError): void {
   if (socket.destroyed || socket.writableEnded) return;
   if (error) outbox.report("E", { S: "FATAL", C: stateOf(error), M: error.message });
   const timer = setTimeout(() => socket.destroy(), LINGER_MS);

@@ -16,9 +16,9 @@ export function onlyReads({ kind }: { readonly kind: string }): boolean {
   return READING_STATEMENTS.some((own) => own === kind);
 }
 
-export function checkOnlyRead(statements: readonly Statement[]): void {
+export function checkOnlyRead(statements: readonly Statement[], what: string): void {
   const index = statements.findIndex((statement) => !onlyReads(statement));
-  if (index >= 0) fail("unauthorized", `the token is read-only, and statement ${index + 1} writes; none was run`);
+  if (index >= 0) fail("unauthorized", `the ${what} is read-only, and statement ${index + 1} writes; none was run`);
 }
 
 /** What a statement asks for. */

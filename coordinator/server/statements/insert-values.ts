@@ -97,6 +97,8 @@ export async function* textRowsOf(
 function textOf(term: Term, binding: Binding): string | null {
   if (term.kind === "number") return term.text;
   const expression = bindConstant(term, binding);
+  // A `numeric` parameter may have more digits than its double.
+  if ("written" in expression) return String(expression.written);
   const value = computed(expression, term, binding);
   // In plain digits, a double beyond 2^53 would pass for an exact integer.
   if (expression.type === "double" && Math.abs(Number(value)) >= 2 ** 53) return Number(value).toExponential();

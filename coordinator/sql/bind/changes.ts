@@ -42,7 +42,10 @@ export interface Target {
   readonly expected: string;
 }
 
-export function targetOf({ array: written, columns, replace, onConflict }: Insert, { sql, catalog }: Binding): Target {
+export function targetOf(
+  { array: written, columns, replace, onConflict }: Pick<Insert, "array" | "columns" | "replace" | "onConflict">,
+  { sql, catalog }: Binding,
+): Target {
   const [scope, array] = [new Scope(sql), catalog.writable(written.text)];
   scope.add(written, arrayPlan(array));
   refuseRepeats(columns ?? [], sql);

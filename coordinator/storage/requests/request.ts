@@ -17,7 +17,8 @@ const JOBS_KEPT = 32;
 export interface Caller {
   readonly client?: string;
   readonly signal?: AbortSignal;
-  readonly mayOnlyRead?: boolean;
+  /** What forbids it to write, if anything does. */
+  readonly readOnly?: "token" | "request";
 }
 
 export interface Asking {

@@ -124,7 +124,7 @@ function convertValue(
     );
   const parsed = parse(text, to, spelling);
   if (parsed === undefined) {
-    if (isMissing(text)) return null;
+    if (!spelling.hasOwnNull && isMissing(text)) return null;
     const angle = to === "double" || to === "float" ? angles?.read(text) : undefined;
     return typeof angle === "number" ? fitted(angle, to) : new Bad(angle ?? whyNot(text, to, spelling));
   }

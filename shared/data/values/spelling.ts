@@ -18,6 +18,8 @@ export interface Spelling {
    * Set once a value like `10.125` has been read while the mark was unknown. It is then too late to learn the comma.
    */
   readonly hasTakenPoints?: boolean;
+  /** Set if the source has marked its NULLs itself, so that a text like `NA` is none. */
+  readonly hasOwnNull?: boolean;
 }
 
 /** How the source spells the values of one column. */
@@ -37,6 +39,7 @@ export function learnSpelling(known: Spelling, columns: readonly (Field & { read
     );
   const isMarkSettled = known.decimal && !known.commaColumns;
   return {
+    ...(known.hasOwnNull && { hasOwnNull: true }),
     ...(isMarkSettled ? { decimal: known.decimal } : learnDecimalMark(known, textsOf(isNumeric, [".", ","]))),
     dates: known.dates ?? dateOrderIn(textsOf(isTime, ["-", "/"])),
   };

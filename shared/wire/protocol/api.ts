@@ -98,6 +98,17 @@ export interface SqlResult {
   readonly batch?: BatchResult;
 }
 
+/** The parts of a query for the rows that a view's join matched with one of the view's rows. */
+export interface Neighbours {
+  /** `SELECT … FROM …`. If it `hasDistance`, that is its first column. */
+  readonly select: string;
+  readonly hasDistance: boolean;
+  /** The view's own condition. */
+  readonly where: string | null;
+  /** Each `term` must also have the value that the row has in `column`. */
+  readonly keys: readonly { readonly column: string; readonly term: string }[];
+}
+
 /** A row that a version added to a view (1) or took from it (−1), or the mark that ends that version's changes. */
 export type Change =
   { readonly version: number; readonly diff: 1 | -1; readonly row: Readonly<Record<string, JsonValue>> } | CommitMark;

@@ -17,18 +17,20 @@ export async function receiveRows<T>(
   channel: Channel,
   fields: readonly Field[],
   format: CopyFormat,
+  stop: AbortSignal,
   take: (blocks: AsyncIterable<SourceBlock>) => Promise<T>,
 ): Promise<T> {
   announceCopy(channel.outbox, "G", fields, format);
   await channel.outbox.flush();
   const ended = new AbortController();
-  return take(blocksOf(dataFrom(channel, ended.signal), fields, format)).finally(() => ended.abort());
+  return take(blocksOf(dataFrom(channel, stop, ended.signal), fields, format)).finally(() => ended.abort());
 }
 
 /** A batch that has failed may still be waiting for its next rows, and must not take the message that comes instead. */
-async function* dataFrom({ inbox }: Channel, ended: AbortSignal): AsyncGenerator<Buffer> {
+async function* dataFrom({ inbox }: Channel, stop: AbortSignal, ended: AbortSignal): AsyncGenerator<Buffer> {
   for (;;) {
     const { kind, body } = await inbox.whileAwaited(ended);
+    stop.throwIfAborted();
     if (kind === "c") return;
     if (kind === "d") yield body.whole;
     else if (kind === "f") refuse("cancelled", `the client gave up the COPY: ${body.text().slice(0, 200)}`);

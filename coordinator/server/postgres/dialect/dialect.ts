@@ -19,6 +19,9 @@ const BARE_CALLS = new Map([
   ["current_catalog", "CURRENT_DATABASE"],
 ]);
 
+/** What only the connection knows. */
+export type OwnFacts = Pick<Known, "settings" | "cursors">;
+
 /** What our SQL gains for one statement of a connection. The catalog's rows are made only if it asks for them. */
 export class PostgresDialect implements Dialect, Known {
   readonly bareCalls = BARE_CALLS;
@@ -28,7 +31,7 @@ export class PostgresDialect implements Dialect, Known {
     private readonly binding: Binding,
     readonly user: string,
     readonly number: number,
-    private readonly ownSettings: () => Known["settings"],
+    private readonly own: () => OwnFacts,
   ) {}
 
   get relations(): readonly Relation[] {
@@ -39,7 +42,11 @@ export class PostgresDialect implements Dialect, Known {
     const ofCluster = Object.entries(settingsOf(this.binding.catalog)).map(
       ([name, value]) => [name, String(value)] as const,
     );
-    return new Map([...this.ownSettings(), ...ofCluster]);
+    return new Map([...this.own().settings, ...ofCluster]);
+  }
+
+  get cursors(): readonly string[] {
+    return this.own().cursors;
   }
 
   bindCall(term: Call, binder: Binder): Expression | undefined {

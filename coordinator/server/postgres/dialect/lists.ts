@@ -7,8 +7,7 @@ import { type Binder, callOf, type Form, folded, isPlaceholder, type Term } from
 import { listTypeOf, typeOf } from "../values/types.ts";
 import { argumentsOf, type Call, computed, postgresTypeOf, typed } from "./calls.ts";
 
-/** An item's place may be named by a last argument, which `unnest.ts` adds. */
-const ONLY_SELECTED = "can only stand in the select list, or after FROM, and takes one list";
+const ONLY_SELECTED = "takes one list, in the select list or after FROM; to insert many rows, use VALUES or COPY";
 
 function itemTypeOf(list: Expression, binder: Binder): DataType {
   const postgresType = postgresTypeOf(list, binder);

@@ -9,6 +9,7 @@ import { type Column, DATABASE, definitionOf, type Index, OWNER, type Relation, 
 export interface Facts {
   readonly relations: readonly Relation[];
   readonly settings: ReadonlyMap<string, string>;
+  readonly cursors: readonly string[];
 }
 
 type Row = Record<string, Value | boolean | undefined>;
@@ -147,6 +148,7 @@ export const PG_CATALOG = new Map<string, Table>(
     ],
     pg_constraint: [
       `oid:int conname:name connamespace:int contype condeferrable:bool condeferred:bool convalidated:bool conrelid:int
+     connoinherit:bool conislocal:bool coninhcount:int
      contypid:int conindid:int conparentid:int confrelid:int confupdtype confdeltype confmatchtype conkey:_int8 confkey:_int8 conbin`,
       (facts) =>
         keysIn(facts).map(({ oid, name, relation, columns }) => ({
@@ -188,6 +190,7 @@ export const PG_CATALOG = new Map<string, Table>(
       () => [{ oid: OWNER.oid, rolname: OWNER.name, rolinherit: true, rolconnlimit: -1 }],
     ],
     pg_settings: ["name:name setting", ({ settings }) => [...settings].map(([name, setting]) => ({ name, setting }))],
+    pg_cursors: ["name", ({ cursors }) => cursors.map((name) => ({ name }))],
     pg_tables: [
       "schemaname tablename:name tableowner hasindexes:bool",
       (facts) =>

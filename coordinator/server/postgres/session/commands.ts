@@ -13,9 +13,10 @@ import {
   selectAllFrom,
 } from "../../../sql/index.ts";
 import { type CopyFormat, parseCopyFormat } from "../copy/format.ts";
+import type { Modes } from "./settings.ts";
 
 export type Command = Readonly<
-  | { kind: "begin" | "setTransaction"; isReadOnly?: boolean }
+  | { kind: "begin" | "setTransaction" | "setDefaults"; modes: Modes }
   | { kind: "commit" | "rollback" }
   | { kind: "savepoint" | "release" | "rollbackTo"; point: string }
   /** With no `setting` it resets all, and with no `value` that one. */
@@ -37,6 +38,7 @@ export type AnyStatement = Parsed<Statement | Command>;
 export type CommandOf<Kind extends Command["kind"]> = Parsed<Command & { kind: Kind }>;
 
 const OWN_LISTINGS = ["ARRAYS", "TABLES", "VIEWS", "INDEXES", "LAYOUTS"];
+const LEVELS = ["READ COMMITTED", "READ UNCOMMITTED", "REPEATABLE READ", "SERIALIZABLE"];
 const BACKWARDS = ["BACKWARD", "PRIOR", "ABSOLUTE", "RELATIVE", "FIRST", "LAST", "-"];
 const SPELT_OUT = new Map([
   ["TIME ZONE", "timezone"],
@@ -87,29 +89,24 @@ function identifier(tokens: Parser, noise?: string): string {
 
 function begin(tokens: Parser): Command {
   if (!tokens.accept("WORK")) tokens.accept("TRANSACTION");
-  return { kind: "begin", isReadOnly: modes(tokens) };
+  return { kind: "begin", modes: modes(tokens) };
 }
 
-/** Returns whether they say `READ ONLY`, if they say either. Reads see one version at any level. */
-function modes(tokens: Parser): boolean | undefined {
-  let [isReadOnly, isSerializable]: [boolean | undefined, boolean] = [undefined, false];
+function modes(tokens: Parser): Modes {
+  const given: Modes = {};
   while (tokens.peek().kind === "word") {
-    if (tokens.accept("READ", "ONLY")) isReadOnly = true;
-    else if (tokens.accept("READ", "WRITE")) isReadOnly = false;
-    else if (!tokens.accept("DEFERRABLE") && !tokens.accept("NOT", "DEFERRABLE")) isSerializable = level(tokens);
+    if (tokens.accept("READ", "ONLY")) given.transaction_read_only = "on";
+    else if (tokens.accept("READ", "WRITE")) given.transaction_read_only = "off";
+    else if (!tokens.accept("DEFERRABLE") && !tokens.accept("NOT", "DEFERRABLE"))
+      given.transaction_isolation = level(tokens);
     tokens.accept(",");
   }
-  if (isSerializable && !isReadOnly)
-    tokens.refuse("there is no SERIALIZABLE transaction that writes; use REPEATABLE READ, READ ONLY, or autocommit");
-  return isReadOnly;
+  return given;
 }
 
-/** Returns whether it is `SERIALIZABLE`. */
-function level(tokens: Parser): boolean {
+function level(tokens: Parser): string {
   tokens.expect("ISOLATION", "LEVEL");
-  if (tokens.accept("SERIALIZABLE")) return true;
-  if (!tokens.accept("REPEATABLE", "READ") && !tokens.accept("READ", "UNCOMMITTED")) tokens.expect("READ", "COMMITTED");
-  return false;
+  return LEVELS.find((words) => tokens.accept(...words.split(" "))) ?? tokens.unexpected("an isolation level");
 }
 
 function ending(tokens: Parser, kind: "commit" | "rollback"): Command {
@@ -126,13 +123,9 @@ function settingName(tokens: Parser): string {
 }
 
 function set(tokens: Parser): Command {
-  if (tokens.accept("TRANSACTION")) return { kind: "setTransaction", isReadOnly: modes(tokens) };
+  if (tokens.accept("TRANSACTION")) return { kind: "setTransaction", modes: modes(tokens) };
   const isLocal = !tokens.accept("SESSION") && tokens.accept("LOCAL");
-  if (tokens.accept("CHARACTERISTICS", "AS", "TRANSACTION")) {
-    const isReadOnly = modes(tokens);
-    if (isReadOnly === undefined) return { kind: "setOwn", setting: "default_transaction_isolation" };
-    return { kind: "setOwn", setting: "default_transaction_read_only", value: String(isReadOnly) };
-  }
+  if (tokens.accept("CHARACTERISTICS", "AS", "TRANSACTION")) return { kind: "setDefaults", modes: modes(tokens) };
   const setting = settingName(tokens);
   if (!tokens.accept("TO")) tokens.accept("=");
   if (tokens.accept("DEFAULT") || tokens.accept("LOCAL")) return { kind: "setOwn", setting, isLocal };

@@ -4,12 +4,13 @@ import type { ParsedStatement } from "../../../sql/index.ts";
 import { onlyReads } from "../../statements/asking.ts";
 import { refuse } from "../errors.ts";
 import { describeRows, rowWriter } from "../values/rows.ts";
-import type { Block } from "./block.ts";
 import type { AnyStatement, CommandOf } from "./commands.ts";
-import type { Portal } from "./portals.ts";
-import { copyQuery, openQuery, selectIn, sendRows, subscribe } from "./queries.ts";
+import type { ExplicitTransaction } from "./explicit.ts";
+import { PARSED_BYTES, type Portal } from "./portals.ts";
+import { copyQuery, openQuery, selectIn, sendRows } from "./queries.ts";
 import { checkSameTypes, type Rows } from "./rows.ts";
 import type { Session } from "./session.ts";
+import { subscribe } from "./subscribe.ts";
 import { copyIn, write } from "./writes.ts";
 
 export interface Execution {
@@ -25,8 +26,8 @@ export function isQuery(statement: AnyStatement): statement is ParsedStatement {
   return onlyReads(statement);
 }
 
-export function checkRunnable({ block }: Session, { kind }: AnyStatement): void {
-  if (block?.hasFailed && !["commit", "rollback", "rollbackTo"].includes(kind))
+export function checkRunnable({ explicit }: Session, { kind }: AnyStatement): void {
+  if (explicit?.hasFailed && !["commit", "rollback", "rollbackTo"].includes(kind))
     refuse("failedTransaction", "the transaction has failed, and takes no statement before its ROLLBACK");
 }
 
@@ -36,13 +37,13 @@ export async function fieldsOfPortal(session: Session, portal: Portal): Promise<
 }
 
 async function rowsOf(session: Session, portal: Portal): Promise<Rows | undefined> {
-  const { sql, statement, told } = portal.prepared;
+  const { sql, statement, describedFields } = portal.prepared;
   if (!statement) return undefined;
   checkRunnable(session, statement);
   if (statement.kind === "fetch") return cursorNamed(session, statement.cursor);
   if (!isQuery(statement)) return undefined;
   portal.rows ??= await openQuery(session, statement, sql, portal.parameters);
-  if (told) checkSameTypes(told, portal.rows.fields);
+  if (describedFields) checkSameTypes(describedFields, portal.rows.fields);
   return portal.rows;
 }
 
@@ -90,25 +91,31 @@ async function act(session: Session, statement: AnyStatement, portal: Portal, is
     prepared: { sql },
     parameters,
   } = portal;
-  const block = (): Block => session.block ?? refuse("noTransaction", "this statement can only be used after BEGIN");
+  const explicit = (what: string): ExplicitTransaction =>
+    session.explicit ??
+    refuse("noTransaction", `${what} needs a transaction; send BEGIN first, or turn autocommit off`);
   switch (statement.kind) {
     case "begin":
-      session.begin(statement.isReadOnly);
+      session.begin(statement.modes);
       return "BEGIN";
     case "commit":
     case "rollback":
-      return end(session, statement.kind === "commit" && !session.block?.hasFailed);
+      return end(session, statement.kind === "commit" && !session.explicit?.hasFailed);
     case "setTransaction":
-      block().isReadOnly = statement.isReadOnly ?? block().isReadOnly;
+      explicit("SET TRANSACTION");
+      session.settings.setModes(statement.modes);
+      return "SET";
+    case "setDefaults":
+      session.settings.setModes(statement.modes, "default_");
       return "SET";
     case "savepoint":
-      await block().save(statement.point);
+      await explicit("a savepoint").save(statement.point);
       return "SAVEPOINT";
     case "release":
-      block().release(statement.point);
+      await explicit("a savepoint").release(statement.point);
       return "RELEASE";
     case "rollbackTo":
-      block().rollBackTo(statement.point);
+      explicit("a savepoint").rollBackTo(statement.point);
       return "ROLLBACK";
     case "setOwn":
       return set(session, statement);
@@ -120,7 +127,7 @@ async function act(session: Session, statement: AnyStatement, portal: Portal, is
       await subscribe(session, statement);
       return "COPY";
     case "declare":
-      block();
+      explicit("a cursor");
       return declare(session, statement, portal);
     case "fetch":
     case "move": {
@@ -129,39 +136,40 @@ async function act(session: Session, statement: AnyStatement, portal: Portal, is
     }
     case "close":
     case "deallocate": {
-      const [named, { target }] = [statement.kind === "close" ? session.portals : session.statements, statement];
+      const named = statement.kind === "close" ? session.portals : session.statements;
+      const { target } = statement;
       if (target === undefined) named.clear();
       else if (named.get(target)) named.remove(target);
       return `${statement.kind === "close" ? "CLOSE CURSOR" : "DEALLOCATE"}${target === undefined ? " ALL" : ""}`;
     }
     case "discard":
-      if (session.block) refuse("inTransaction", "DISCARD ALL cannot be part of a transaction");
-      await session.settle();
+      if (session.explicit) refuse("inTransaction", "DISCARD ALL cannot be part of a transaction");
+      await session.endInserts();
       session.close();
       session.settings.resetAll();
       return "DISCARD ALL";
     case "unlisten":
       return "UNLISTEN";
     default:
-      return write(session, statement, sql, parameters, isAlone);
+      return write(session, statement, portal, isAlone);
   }
 }
 
 async function end(session: Session, commits: boolean): Promise<string> {
-  if (!session.block) session.notify("no transaction has begun", "WARNING");
+  if (!session.explicit) session.notify("no transaction has begun", "WARNING");
   if (commits) await session.commit();
   else session.rollBack();
   return commits ? "COMMIT" : "ROLLBACK";
 }
 
 function set(session: Session, { setting, value, isLocal }: CommandOf<"setOwn">): string {
-  const { block, settings } = session;
+  const { explicit, settings } = session;
   if (setting === undefined) {
     settings.resetAll();
-  } else if (isLocal && !block) {
+  } else if (isLocal && !explicit) {
     session.notify("SET LOCAL has no effect outside a transaction", "WARNING");
   } else {
-    block?.willSet(setting, isLocal);
+    explicit?.willSet(setting, isLocal);
     settings.set(setting, value);
   }
   if (setting === "timezone" && !/^(etc\/)?(utc|gmt)$/i.test(value ?? "UTC"))
@@ -172,10 +180,11 @@ function set(session: Session, { setting, value, isLocal }: CommandOf<"setOwn">)
 async function declare(
   session: Session,
   command: CommandOf<"declare">,
-  { prepared: { sql }, parameters }: Portal,
+  { prepared: { sql }, parameters, bytes }: Portal,
 ): Promise<string> {
-  const cursor = { prepared: { sql, statement: selectIn(command, command.query), oids: [] }, parameters, formats: [] };
-  session.portals.add(command.cursor, cursor, sql.text.length);
+  const prepared = { sql, statement: selectIn(command, command.query), oids: [] };
+  const cursor = { prepared, parameters, formats: [], bytes };
+  session.portals.add(command.cursor, cursor, PARSED_BYTES * sql.text.length + bytes);
   await rowsOf(session, cursor);
   return "DECLARE CURSOR";
 }

@@ -6,7 +6,11 @@ import type { MemoryShare } from "../../../storage/index.ts";
 import { type Fault, refuse } from "../errors.ts";
 import type { PostgresType } from "../values/types.ts";
 import type { AnyStatement } from "./commands.ts";
+import type { Insertion } from "./insertion.ts";
 import type { Rows } from "./rows.ts";
+
+/** What a character of a statement takes once that is parsed. */
+export const PARSED_BYTES = 50;
 
 export interface Prepared {
   readonly sql: SqlText;
@@ -17,13 +21,17 @@ export interface Prepared {
   /** The types that the places of its parameters want, once that has been asked. */
   wanted?: readonly (PostgresType | undefined)[];
   /** The columns that the client was told to expect. */
-  told?: readonly Field[];
+  describedFields?: readonly Field[];
+  /** What its `INSERT` did the last time. */
+  insertion?: Insertion;
 }
 
 export interface Portal {
   readonly prepared: Prepared;
   readonly parameters: readonly Parameter[];
-  /** Those of its result. */
+  /** About the memory that its parameters take. */
+  readonly bytes: number;
+  /** For each column of its result, whether that is to be text or binary. */
   readonly formats: readonly number[];
   rows?: Rows;
   hasRun?: boolean;
@@ -54,6 +62,14 @@ export class Named<Item extends Prepared | Portal> {
     private readonly share: MemoryShare,
   ) {}
 
+  get all(): Item[] {
+    return [...this.items.values()].map(({ item }) => item);
+  }
+
+  get names(): string[] {
+    return [...this.items.keys()];
+  }
+
   find(name: string): Item | undefined {
     return this.items.get(name)?.item;
   }
@@ -83,7 +99,7 @@ export class Named<Item extends Prepared | Portal> {
     this.share.require((this.bytes -= bytes), "what is left");
   }
 
-  clear(): void {
-    for (const name of this.items.keys()) this.remove(name);
+  clear(kept: readonly Item[] = []): void {
+    for (const [name, { item }] of this.items) if (!kept.includes(item)) this.remove(name);
   }
 }

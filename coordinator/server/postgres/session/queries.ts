@@ -1,8 +1,5 @@
 /** The statements that give rows. */
-import { constantColumn } from "../../../../shared/data/columns/column.ts";
-import { type Table, tableOfRows } from "../../../../shared/data/columns/table.ts";
-import type { Field } from "../../../../shared/data/types.ts";
-import { Watch } from "../../../query/index.ts";
+import type { Table } from "../../../../shared/data/columns/table.ts";
 import {
   type Binding,
   isSystemTable,
@@ -13,12 +10,11 @@ import {
   type SqlText,
 } from "../../../sql/index.ts";
 import type { Reader } from "../../../storage/index.ts";
-import { piecesOf } from "../../pieces.ts";
 import { copyOut } from "../copy/copy-out.ts";
-import { PostgresDialect } from "../dialect/dialect.ts";
+import { type OwnFacts, PostgresDialect } from "../dialect/dialect.ts";
 import type { RowWriter } from "../values/rows.ts";
 import type { AnyStatement, CommandOf } from "./commands.ts";
-import { checkSameTypes, Rows } from "./rows.ts";
+import { Rows } from "./rows.ts";
 import type { Session } from "./session.ts";
 
 /** These statements' texts are not stored, and so may use all that the dialect has. */
@@ -46,17 +42,19 @@ export async function bindingFor(
   const { coordinator, client, number } = session;
   const binding = await coordinator.bindingFor([statement], sql, parameters, at);
   if (!WITH_DIALECT.includes(statement.kind)) return binding;
-  const settings = (): Map<string, string> =>
-    new Map(session.settings.values).set("transaction_read_only", session.isReadOnly ? "on" : "off");
-  return { ...binding, dialect: new PostgresDialect(binding, client.user, number, settings) };
+  const own = (): OwnFacts => ({
+    settings: new Map([...session.settings.values, ...Object.entries(session.modes)]),
+    cursors: session.portals.names.filter((name) => name !== ""),
+  });
+  return { ...binding, dialect: new PostgresDialect(binding, client.user, number, own) };
 }
 
-/** In a block, the reader that keeps its version. The tables under `sys.` have none, and so can be read while a node is down. */
+/** After `BEGIN`, the reader that keeps its version. The tables under `sys.` have none, and so can be read while a node is down. */
 export async function versionFor(
-  { block, transaction }: Session,
+  { explicit, transaction }: Session,
   statement: ParsedStatement,
 ): Promise<Reader | undefined> {
-  return block && (statement.kind !== "select" || !statement.sources.every(isSystemTable))
+  return explicit && (statement.kind !== "select" || !statement.sources.every(isSystemTable))
     ? transaction.reader()
     : undefined;
 }
@@ -68,7 +66,7 @@ export async function openQuery(
   parameters: readonly Parameter[],
 ): Promise<Rows> {
   const { coordinator, transaction } = session;
-  if (!session.block) await session.settle();
+  if (!session.explicit) await session.endInserts();
   const at = await versionFor(session, statement);
   transaction.checkRead(namesIn(statement));
   const answer = await coordinator.run(
@@ -112,42 +110,4 @@ export async function copyQuery(
   return copyOut(session.channel.outbox, rows.fields, command.format, (writerFor) =>
     sendRows(session, rows.take(Infinity), writerFor(rows.fields)),
   ).finally(() => rows.close());
-}
-
-/** Sends a view's changes until it is cancelled. A row whose `diff` is 0 says that its version is complete. */
-export async function subscribe(session: Session, { name, since, format }: CommandOf<"subscribe">): Promise<void> {
-  const {
-    channel: { outbox },
-    coordinator,
-    transaction,
-    stop,
-  } = session;
-  await session.settle();
-  transaction.checkRead([name.text]);
-  stop.signal.throwIfAborted();
-  const watch = new Watch(coordinator.database, name.text, { since, follow: true });
-  const close = (): void => {
-    stop.signal.removeEventListener("abort", close);
-    watch.close();
-  };
-  stop.signal.addEventListener("abort", close);
-  const fields = (): Field[] => [{ name: "version", type: "int64" }, { name: "diff", type: "int32" }, ...watch.fields];
-  const told = fields();
-  await copyOut(outbox, told, format, async (writerFor) => {
-    await outbox.flush();
-    for await (const event of watch.events()) {
-      if (format.kind === "binary") checkSameTypes(told, fields());
-      const { diff, table } = "commit" in event ? { diff: 0, table: rowOfNulls(watch.fields) } : event;
-      const marks = [event.version, diff].map((value) => constantColumn("int64", table.length, value));
-      await sendRows(session, piecesOf({ ...table, columns: [...marks, ...table.columns] }), writerFor(fields()));
-      await outbox.flush();
-    }
-  }).finally(close);
-}
-
-function rowOfNulls(fields: readonly Field[]): Table {
-  return tableOfRows(
-    fields.map(({ type }) => type),
-    [fields.map(() => null)],
-  );
 }

@@ -26,6 +26,8 @@ export class Rows {
   private rest?: Table;
   private stall?: NodeJS.Timeout;
   private hasStalled = false;
+  /** Stays set if taking some rows has failed, as any that came next would not be the next. */
+  private isTaking = false;
 
   constructor(
     private readonly coordinator: Coordinator,
@@ -38,14 +40,20 @@ export class Rows {
   async *take(most: number): AsyncGenerator<Table> {
     clearTimeout(this.stall);
     if (this.hasStalled) fail("unavailable", `the rows were not read for ${STALL_MS / 60_000} minutes, and are gone`);
+    if (this.isTaking) refuse("failedCursor", "the cursor has failed, and gives no more rows; declare it again");
+    this.isTaking = true;
     this.tables ??= await this.begin();
     for (let left = most; left > 0; ) {
       const table: Table | undefined = this.rest ?? (await this.tables.next()).value;
-      if (!table) return this.close();
+      if (!table) {
+        this.isTaking = false;
+        return this.close();
+      }
       this.rest = table.length > left ? sliceRows(table, left, table.length) : undefined;
       yield sliceRows(table, 0, left);
       left -= table.length;
     }
+    this.isTaking = false;
     this.awaitClient();
   }
 

@@ -5,25 +5,23 @@
  * the other before one Sync are held in the transaction too, and commit with that Sync.
  */
 import { setMaxListeners } from "node:events";
-import type { BatchResult } from "../../../../shared/wire/protocol/api.ts";
+import type { BatchMode, BatchResult } from "../../../../shared/wire/protocol/api.ts";
 import type { Caller } from "../../../storage/index.ts";
 import type { Coordinator } from "../../coordinator.ts";
 import { hangUp, PostgresError, refuse } from "../errors.ts";
 import type { Channel, Client } from "../wire/handshake.ts";
-import { Block } from "./block.ts";
-import type { Insertion } from "./insertion.ts";
+import { ExplicitTransaction } from "./explicit.ts";
 import { Named, PORTALS, type Portal, type Prepared, STATEMENTS } from "./portals.ts";
-import { Settings } from "./settings.ts";
-import { ClientTransaction } from "./transaction.ts";
+import { type Modes, Settings } from "./settings.ts";
+import { ClientTransaction, needsAutocommit } from "./transaction.ts";
 
 export class Session {
   readonly settings: Settings;
   readonly statements: Named<Prepared>;
   readonly portals: Named<Portal>;
   readonly transaction: ClientTransaction;
-  block?: Block;
-  /** That of its latest `INSERT`. */
-  insertion?: Insertion;
+  /** Set between `BEGIN` and its end. */
+  explicit?: ExplicitTransaction;
   /** How often it has committed since the client last waited for it, outside `BEGIN`. */
   commits = 0;
   /** Stops the statement that is running, and the queries of all its portals. It is then replaced. */
@@ -48,9 +46,13 @@ export class Session {
     return { client: this.client.user, signal: this.stop.signal };
   }
 
-  get isReadOnly(): boolean {
-    const byDefault = this.settings.values.get("default_transaction_read_only") === "on";
-    return this.client.mayOnlyRead || (this.block?.isReadOnly ?? byDefault);
+  /** Outside `BEGIN`, a statement has the default modes. */
+  get modes(): Required<Modes> {
+    const own = (name: string): string => this.settings.values.get(this.explicit ? name : `default_${name}`) ?? "";
+    return {
+      transaction_isolation: own("transaction_isolation"),
+      transaction_read_only: this.client.mayOnlyRead ? "on" : own("transaction_read_only"),
+    };
   }
 
   /** Runs the work for one message, which the client can cancel, and `statement_timeout` ends. */
@@ -82,31 +84,40 @@ export class Session {
   }
 
   checkWritable(): void {
-    if (this.isReadOnly)
+    if (this.modes.transaction_read_only === "on")
       refuse(
         "readOnly",
         `the ${this.client.mayOnlyRead ? "token" : "transaction"} is read-only, and the statement writes`,
       );
   }
 
-  begin(isReadOnly = this.isReadOnly): void {
-    if (this.block) this.notify("a transaction has begun already", "WARNING");
-    else this.block = new Block(this.transaction, this.settings, isReadOnly);
+  /** Nothing checks at the commit whether others have changed what the transaction has read. */
+  checkIsolated(mode: BatchMode): void {
+    const level = this.explicit && this.modes.transaction_isolation;
+    if (level === "serializable") needsAutocommit("at the level SERIALIZABLE, an insert");
+    if (level === "repeatable read" && mode !== "insert")
+      needsAutocommit("at the level REPEATABLE READ, an ON CONFLICT");
   }
 
-  /** Ends the block, if there is one, and applies the rows that are held. */
+  begin(modes: Modes): void {
+    if (this.explicit) this.notify("a transaction has begun already", "WARNING");
+    this.explicit ??= new ExplicitTransaction(this.transaction, this.settings, this.portals);
+    this.settings.setModes(modes);
+  }
+
+  /** Ends the explicit transaction, if there is one, and applies the rows that are held. */
   async commit(): Promise<void> {
-    const { block } = this;
-    if (block) this.portals.clear();
-    this.block = undefined;
+    const { explicit } = this;
+    if (explicit) this.portals.clear();
+    this.explicit = undefined;
     let batch: BatchResult | undefined;
     try {
       batch = await this.transaction.commit(this.caller);
     } catch (error) {
-      block?.end(false);
+      explicit?.end(false);
       throw error;
     }
-    block?.end(true);
+    explicit?.end(true);
     if (batch) this.commits++;
     for (const notice of batch?.notices ?? []) this.notify(notice);
     if (batch?.passedOver)
@@ -116,19 +127,19 @@ export class Session {
   rollBack(): void {
     this.portals.clear();
     this.transaction.rollBack();
-    this.block?.end(false);
-    this.block = undefined;
+    this.explicit?.end(false);
+    this.explicit = undefined;
   }
 
-  /** Before a statement that cannot join a driver's batch, and at a Sync. In a block it only checks the rows. */
-  async settle(): Promise<void> {
-    if (!this.block) await this.commit();
-    else if (!this.block.hasFailed) await this.transaction.check();
+  /** Before a statement that cannot join a driver's batch, and at a Sync: commits that batch, or after `BEGIN` checks its rows. */
+  async endInserts(): Promise<void> {
+    if (!this.explicit) await this.commit();
+    else if (!this.explicit.hasFailed) await this.transaction.checkRows();
   }
 
   /** After an error. */
   fail(): void {
-    if (this.block) this.block.hasFailed = true;
+    if (this.explicit) this.explicit.hasFailed = true;
     else this.rollBack();
   }
 

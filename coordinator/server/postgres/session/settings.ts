@@ -35,6 +35,16 @@ function millisecondsIn(text: string): number {
   return /^\d+$/.test(text) ? Number(text) : Number(parseInterval(text.replace(/(?<=\d *)d$/, "day"))) / 1000;
 }
 
+/** The settings that are a transaction's own. Each begins as the one with `default_` in front. */
+export const MODES = ["transaction_isolation", "transaction_read_only"] as const;
+export type Modes = Partial<Record<(typeof MODES)[number], string>>;
+
+/** Reads see one version at any level. A level only says which writes must be refused. */
+const LEVEL: Setting = {
+  initial: "read committed",
+  read: (text) => /^(read (un)?committed|repeatable read|serializable)$/.exec(text.toLowerCase())?.[0],
+};
+
 const KNOWN = new Map<string, Setting>(
   Object.entries({
     application_name: { initial: "", reportedAs: "application_name" },
@@ -42,7 +52,7 @@ const KNOWN = new Map<string, Setting>(
     client_min_messages: { initial: "notice", read: (text) => text.toLowerCase() },
     datestyle: only("ISO, MDY", /^iso\b/i, "DateStyle"),
     default_table_access_method: fixed("heap"),
-    default_transaction_isolation: only("repeatable read", /^(repeatable )?read/i),
+    default_transaction_isolation: LEVEL,
     default_transaction_read_only: { initial: "off", reportedAs: "default_transaction_read_only", read: readSwitch },
     in_hot_standby: fixed("off", "in_hot_standby"),
     integer_datetimes: fixed("on", "integer_datetimes"),
@@ -60,8 +70,8 @@ const KNOWN = new Map<string, Setting>(
       read: (text) => (millisecondsIn(text) >= 0 && millisecondsIn(text) < 2 ** 31 ? text : undefined),
     },
     timezone: { initial: "UTC", reportedAs: "TimeZone" },
-    transaction_isolation: only("repeatable read", /^(repeatable )?read/i),
-    transaction_read_only: fixed("off"),
+    transaction_isolation: LEVEL,
+    transaction_read_only: { initial: "off", read: readSwitch },
     ...Object.fromEntries(INERT.split(" ").map((name) => [name, { initial: "" }])),
   } satisfies Record<string, Setting>),
 );
@@ -94,12 +104,20 @@ export class Settings {
     this.values = new Map(this.values).set(name, value);
   }
 
+  /** `prefix` is `default_` for those of later transactions. */
+  setModes(modes: Modes, prefix = ""): void {
+    for (const [name, value] of Object.entries(modes)) this.set(prefix + name, value);
+  }
+
   resetAll(): void {
-    this.values = this.initial;
+    this.values = new Map([
+      ...this.initial,
+      ...[...this.values].filter(([name]) => MODES.some((mode) => mode === name)),
+    ]);
   }
 
   /** The reported settings that have changed since the last call. */
-  *news(): Generator<[name: string, value: string]> {
+  *changedSettings(): Generator<[name: string, value: string]> {
     for (const [name, { reportedAs }] of KNOWN) {
       const value = this.values.get(name) ?? "";
       if (!reportedAs || this.reported.get(name) === value) continue;

@@ -61,22 +61,36 @@ export class ClientTransaction {
   }
 
   /** Returns the number of rows. */
-  async add(array: ArrayEntry, mode: BatchMode, blocks: AsyncIterable<SourceBlock | TextRows>): Promise<number> {
+  async add(
+    array: ArrayEntry,
+    mode: BatchMode,
+    blocks: AsyncIterable<SourceBlock | TextRows>,
+    spelling = SQL_SPELLING,
+  ): Promise<number> {
     const held = this.pending?.array ?? array;
     if (held.id !== array.id) needsAutocommit(`after an insert into ${held.name}, one into ${array.name}`);
     if ((this.pending?.mode ?? mode) !== mode) needsAutocommit("a second insert with another ON CONFLICT");
+    if (!hasColumnsOf(array, held)) refuseAltered(array);
     let rows = 0;
     for await (const block of blocks) {
+      const { length } = "texts" in block ? block.texts : block.table;
+      if (length === 0) continue;
       this.pending ??= new PendingBatch(this.coordinator.database, array, mode);
-      await this.pending.add(block);
-      rows += ("texts" in block ? block.texts : block.table).length;
+      this.pending.array = array;
+      await this.pending.add(block, spelling);
+      rows += length;
     }
     return rows;
   }
 
-  /** Fails if one of its rows is bad. Returns a mark for `cutBackTo`. */
-  async check(): Promise<number> {
-    return (await this.pending?.check()) ?? 0;
+  /** Fails if one of its rows is bad. */
+  async checkRows(): Promise<void> {
+    await this.pending?.flush();
+  }
+
+  /** For `cutBackTo`, once its rows have been checked. */
+  get mark(): number {
+    return this.pending?.mark ?? 0;
   }
 
   cutBackTo(mark: number): void {
@@ -96,11 +110,7 @@ export class ClientTransaction {
     const name = array.name ?? "";
     try {
       const relation = coordinator.catalog.find(name);
-      if (relation?.kind !== "array" || !hasColumnsOf(relation.array, array))
-        refuse(
-          "serialization",
-          `${name} was altered or dropped during the transaction; nothing was inserted, so run it again`,
-        );
+      if (relation?.kind !== "array" || !hasColumnsOf(relation.array, array)) refuseAltered(array);
       return await coordinator.batch(name, pending.blocks(), { ...caller, mode, spelling: SQL_SPELLING, isTiny });
     } finally {
       pending.close();
@@ -117,6 +127,13 @@ export class ClientTransaction {
     this.version?.reader.close();
     this.version = undefined;
   }
+}
+
+function refuseAltered({ name }: ArrayEntry): never {
+  return refuse(
+    "serialization",
+    `${name} was altered or dropped during the transaction; nothing was inserted, so run it again`,
+  );
 }
 
 /** Held rows name their columns, and a batch would ignore one that has gone. */

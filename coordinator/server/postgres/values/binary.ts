@@ -17,14 +17,12 @@ const bits = new DataView(new ArrayBuffer(8));
 const EPOCH_DAYS = 10_957;
 const EPOCH_MICROS = EPOCH_DAYS * DAY_MICROS;
 /** The signs of a `numeric`, of which three stand for a whole value. */
-const [NEGATIVE, SPECIALS] = [
-  0x4000,
-  new Map([
-    [0xc000, "NaN"],
-    [0xd000, "Infinity"],
-    [0xf000, "-Infinity"],
-  ]),
-];
+const NEGATIVE = 0x4000;
+const SPECIALS = new Map([
+  [0xc000, "NaN"],
+  [0xd000, "Infinity"],
+  [0xf000, "-Infinity"],
+]);
 
 /** A `numeric` is given as its text, which has all its digits. */
 export function readBinary(bytes: Buffer, type: PostgresType): NonNullable<Value> {
@@ -49,15 +47,15 @@ export function readBinary(bytes: Buffer, type: PostgresType): NonNullable<Value
       return decoded(bytes);
     case "bool":
       return Number(sized(1)[0] !== 0);
-    // A client may take a column that it created as INT or FLOAT to be narrower than it is here.
     case "int32":
+      return name === "int2" ? sized(2).readInt16BE() : sized(4).readInt32BE();
+    // A client takes a column that it created as INT to have 32 bits.
     case "int64":
-      return bytes.length === 2 || bytes.length === 4
-        ? bytes.readIntBE(0, bytes.length)
-        : narrow(sized(8).readBigInt64BE());
+      return bytes.length === 4 ? bytes.readInt32BE() : narrow(sized(8).readBigInt64BE());
     case "float":
+      return sized(4).readFloatBE();
     case "double":
-      return bytes.length === 4 ? bytes.readFloatBE() : sized(8).readDoubleBE();
+      return sized(8).readDoubleBE();
     case "date":
       return checkedTimestamp(BigInt(sized(4).readInt32BE() + EPOCH_DAYS) * BigInt(DAY_MICROS));
     case "timestamp":

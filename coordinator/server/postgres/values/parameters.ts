@@ -35,5 +35,5 @@ function parameterOfText(text: string, type: PostgresType | undefined): Paramete
   const isWide = type.name === "numeric" && /^-?\d{16,19}$/.test(text) && fitsInt64(BigInt(text));
   if (isWide) return literal(narrow(BigInt(text)), "int64");
   const own = (type.holds === "date" && DATE_AND_MORE.exec(text)?.[1]) || text;
-  return castTo(literal(own, "string"), type.holds);
+  return { ...castTo(literal(own, "string"), type.holds), ...(type.name === "numeric" && { written: text }) };
 }

@@ -1,17 +1,19 @@
 import { checkLimit } from "../../../../shared/base/limits.ts";
 import { refuse } from "../errors.ts";
-import type { Settings, Values } from "./settings.ts";
+import type { Named, Portal } from "./portals.ts";
+import { MODES, type Settings, type Values } from "./settings.ts";
 import type { ClientTransaction } from "./transaction.ts";
 
 interface Savepoint {
   readonly name: string;
   readonly mark: number;
+  readonly portals: readonly Portal[];
   readonly settings: Values;
   readonly locals: ReadonlyMap<string, string | undefined>;
 }
 
-/** The statements from a `BEGIN` on, and what a rollback would go back to. */
-export class Block {
+/** The statements from a `BEGIN` on, and what a rollback would go back to. Its modes are among the settings. */
+export class ExplicitTransaction {
   /** After an error, it takes nothing but a rollback. */
   hasFailed = false;
   private readonly savepoints: Savepoint[] = [];
@@ -22,9 +24,10 @@ export class Block {
   constructor(
     private readonly transaction: ClientTransaction,
     private readonly settings: Settings,
-    public isReadOnly: boolean,
+    private readonly portals: Named<Portal>,
   ) {
     this.firstSettings = settings.values;
+    for (const name of MODES) settings.set(name, settings.values.get(`default_${name}`));
   }
 
   /** To be called before a setting changes. */
@@ -36,20 +39,32 @@ export class Block {
 
   async save(name: string): Promise<void> {
     checkLimit(this.savepoints.length + 1, "savepoints", "the number of savepoints in a transaction");
-    const mark = await this.transaction.check();
-    this.savepoints.push({ name, mark, settings: this.settings.values, locals: new Map(this.locals) });
+    await this.transaction.checkRows();
+    const { transaction, portals, settings, locals } = this;
+    this.savepoints.push({
+      name,
+      mark: transaction.mark,
+      portals: portals.all,
+      settings: settings.values,
+      locals: new Map(locals),
+    });
   }
 
-  release(name: string): void {
+  /** A bad row must fail while its savepoint is still there. */
+  async release(name: string): Promise<void> {
+    await this.transaction.checkRows();
     this.savepoints.length = this.placeOf(name);
   }
 
   rollBackTo(name: string): void {
     const place = this.placeOf(name);
-    const { mark, settings, locals } = this.savepoints[place];
+    const { mark, portals, settings, locals } = this.savepoints[place];
     this.savepoints.length = place + 1;
     this.transaction.cutBackTo(mark);
-    [this.settings.values, this.locals, this.hasFailed] = [settings, new Map(locals), false];
+    this.portals.clear(portals);
+    this.settings.values = settings;
+    this.locals = new Map(locals);
+    this.hasFailed = false;
   }
 
   /** Leaves the settings as they are to be after it. */

@@ -1,0 +1,84 @@
+/** Turns a view of a similarity join back into a query of the rows that the join matched. */
+import { SHAPES } from "../../shared/compute/shapes/registry.ts";
+import { foldName } from "../../shared/data/schema.ts";
+import type { Neighbours } from "../../shared/wire/protocol/api.ts";
+import { parserOf } from "./parse/query.ts";
+import type { CompiledView } from "./plan.ts";
+import { sqlNameOf } from "./sql-name.ts";
+import type { Select, Source, Term } from "./syntax.ts";
+import { SqlText } from "./text.ts";
+import { spells, Tokens } from "./tokens.ts";
+
+/** Undefined unless the view's own `FROM` begins with a similarity join, and its rows say whose matches they are of. */
+export function neighboursOf({ definition, plan }: CompiledView): Neighbours | undefined {
+  const sql = new SqlText(definition.sql);
+  const query = parserOf(sql).query();
+  const select = query.kind === "with" ? query.body : query;
+  if (select.kind !== "select") return undefined;
+  const [{ first, joins }, ...otherChains] = select.from;
+  const [join, ...laterJoins] = joins;
+  const [a, b] = [nameOf(first), join && nameOf(join.source)];
+  if (!join?.shapes || a === undefined || b === undefined) return undefined;
+  const columns = plan.fields.map(({ name }) => name);
+  const keys = keysOf(select, a, columns, sql);
+  if (keys.length === 0) return undefined;
+
+  const hasDistance = join.shapes.some(({ name }) => SHAPES.get(name.text.toUpperCase())?.metric);
+  const distance = hasDistance ? `DISTANCE(${sqlNameOf(a)}, ${sqlNameOf(b)}) AS distance, ` : "";
+  const end = Math.max(...select.from.flatMap((chain) => [chain.first, ...chain.joins].map((each) => each.end)));
+  const rest = sql.of({ start: join.start, end });
+  return {
+    select: [
+      sql.of({ start: query.start, end: select.start }),
+      `SELECT ${laterJoins.length + otherChains.length > 0 ? "DISTINCT " : ""}${distance}${sqlNameOf(b)}.*\n`,
+      // A row with no match has no neighbours, and not one of NULLs.
+      `FROM ${sql.of(first)} ${rest.replace(/^LEFT\b\s*(OUTER\b\s*)?/i, "")}`,
+    ].join(""),
+    where: select.where ? textOf(select.where, sql) : null,
+    keys,
+    hasDistance,
+  };
+}
+
+function nameOf(source: Source): string | undefined {
+  return source.alias?.text ?? (source.kind === "named" ? source.name.text : undefined);
+}
+
+/** A term's span leaves out the parentheses at its ends, as in `a + b) * c`. This has them. */
+function textOf(term: Term, sql: SqlText): string {
+  const tokens = new Tokens(sql, term.start);
+  let [depth, least] = [0, 0];
+  while (tokens.last.end < term.end) {
+    const token = tokens.next();
+    depth += Number(spells(token, "(")) - Number(spells(token, ")"));
+    least = Math.min(least, depth);
+  }
+  return "(".repeat(-least) + sql.of(term) + ")".repeat(depth - least);
+}
+
+/** The view's grouping columns, or else its columns of the side `a`. There are none if a grouping column cannot be told. */
+function keysOf({ items, groupBy }: Select, a: string, columns: readonly string[], sql: SqlText): Neighbours["keys"] {
+  const selected = items.flatMap((item) => (item.kind === "term" ? item : []));
+  const keyOf = (term: Term, alias?: { text: string }): Neighbours["keys"][number] | undefined => {
+    const name = alias?.text ?? (term.kind === "column" ? term.name.text : sql.of(term));
+    const column = columns.find((own) => foldName(own) === foldName(name));
+    return column === undefined
+      ? undefined
+      : { column, term: term.kind === "column" ? sql.of(term) : `(${textOf(term, sql)})` };
+  };
+  if (!groupBy)
+    return selected.flatMap(({ term, alias }) => {
+      const isOfA = term.kind === "column" && foldName(term.table?.text ?? "") === foldName(a);
+      return (isOfA && keyOf(term, alias)) || [];
+    });
+
+  const keys = groupBy.map((term) => {
+    const text = foldName(term.kind === "column" && !term.table ? term.name.text : sql.of(term));
+    const item =
+      term.kind === "number"
+        ? items[Number(term.text) - 1]
+        : selected.find((own) => [sql.of(own.term), own.alias?.text ?? ""].map(foldName).includes(text));
+    return item?.kind === "term" ? keyOf(item.term, item.alias) : keyOf(term);
+  });
+  return keys.every((key) => key !== undefined) ? keys : [];
+}

@@ -32,15 +32,12 @@ export class Destination {
     const { create, dims, key, mode } = options;
     if (!create && (dims || key)) fail("bad_input", "--dims and --key describe a new array, so they need --create");
     if (dims?.length === 0) fail("bad_input", "--dims needs at least one column");
-    const fields = await session.fieldsOf(array).catch((error) => {
-      if (!hasCode(error, "not_found")) throw error;
-      if (!create)
-        fail("not_found", `${messageOf(error)}${messageOf(error).endsWith("?") ? "" : "; --create would make it"}`);
-      if (mode === "delete") fail("bad_input", `there is no array ${array} to delete from`);
-      if (mode === "upsert" && !key?.length)
-        fail("bad_input", "an upsert needs to know which rows are the same: give --create a --key");
-      return undefined;
-    });
+    // A request that fails is shown to the cluster's owner as a fault, so a new array is not asked for.
+    const isNew = create && !(await session.status()).arrays.some(({ name }) => foldName(name) === foldName(array));
+    if (isNew && mode === "delete") fail("bad_input", `there is no array ${array} to delete from`);
+    if (isNew && mode === "upsert" && !key?.length)
+      fail("bad_input", "an upsert needs to know which rows are the same: give --create a --key");
+    const fields = isNew ? undefined : await session.fieldsOf(array).catch(suggestCreate);
     const destination = new Destination(session, array, await session.outline(options.set), options, fields);
     if (create && fields) await destination.adopt();
     return destination;
@@ -125,4 +122,9 @@ export class Destination {
     }
     options.onNotice?.(`${array} exists already, so it is used as it is`);
   }
+}
+
+function suggestCreate(error: unknown): never {
+  if (!hasCode(error, "not_found") || messageOf(error).endsWith("?")) throw error;
+  return fail("not_found", `${messageOf(error)}; --create would make it`);
 }

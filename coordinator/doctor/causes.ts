@@ -12,7 +12,7 @@ export const CAUSES = {
   tiny_chunks: {
     category: "configuration",
     explanation: "The array's chunks hold so few rows that keeping track of them takes longer than working on them.",
-    fix: "Rechunk the array, with ALTER ARRAY … RECHUNK AUTO.",
+    fix: "Rechunk the array, with ALTER ARRAY … RECHUNK AUTO, after raising chunk.max_rows if that is low.",
   },
   tiny_slices: {
     category: "configuration",
@@ -87,7 +87,7 @@ export const CAUSES = {
     category: "deployment",
     explanation:
       "The node runs on a folder that is empty, or is not this cluster's, so the coordinator will not have it.",
-    fix: "Mount its volume, or start it with the right --dir.",
+    fix: 'Mount its volume or correct its --dir, and start it again. If "arrayview up" runs it, restart that.',
   },
   network_cut: {
     category: "deployment",
@@ -97,7 +97,7 @@ export const CAUSES = {
   disk_full: {
     category: "resource",
     explanation: "A disk takes no more bytes, so batches that write to it fail. Nothing stored is lost.",
-    fix: "Free space on it, or give it a larger volume. Lowering history.versions frees some.",
+    fix: "Free space on it, or give it a larger volume. Dropping data needs a little room too, so free other files first.",
   },
   disk_filling: {
     category: "resource",
@@ -131,7 +131,7 @@ export const CAUSES = {
   },
   out_of_memory: {
     category: "resource",
-    explanation: "One step of the work needs more than a node's memory.",
+    explanation: "One step of the work needs more memory than a process has.",
     fix: "Do as the error says, or raise --memory.",
   },
   late_view: {
@@ -146,18 +146,18 @@ export const CAUSES = {
   },
   conflict: {
     category: "data",
-    explanation: "A row, a batch id or a name is there already.",
-    fix: "For a row, use --mode upsert or ignore. A new batch needs a new id, and a new array, view or rule a new name.",
+    explanation: "The request clashes with what is there: a row, a batch id, a name, or a view that depends on it.",
+    fix: "Leave that row out, or load with --mode upsert or ignore.",
   },
   damaged_file: {
     category: "data",
     explanation: "A stored file is missing or fails its checksum.",
-    fix: "Put the file back or restore a backup, and check the disk. A node mends its own files if another has copies.",
+    fix: "Put the file back and restart its process, or restore a backup. Check the disk. A node mends its own files if another has copies.",
   },
   hot_chunk: {
     category: "data",
     explanation: "Most of the work falls on one chunk, which is far larger or denser than the rest.",
-    fix: "Rechunk the array, with ALTER ARRAY … RECHUNK AUTO. If rows pile up at one position, such as 0, 0, leave those out.",
+    fix: "Rechunk the array, with ALTER ARRAY … RECHUNK AUTO.",
   },
   denser_data: {
     category: "data",
@@ -191,7 +191,8 @@ export const CAUSES = {
   },
   slow_client: {
     category: "application",
-    explanation: "A client is slow to send the rest of its batch, none of which can be seen meanwhile.",
+    explanation:
+      "A client is slow to send the rest of its batch, or broke off. None of a batch is stored before all has come.",
     fix: "Mend or stop that client. Have it gather a batch before it begins to send.",
   },
   unknown: {

@@ -1,3 +1,4 @@
+import { CUT_OFF } from "../../shared/base/events/phrases.ts";
 import { tellsOfMemory } from "../../shared/wire/protocol/memory.ts";
 import { type CauseName, isCause } from "./causes.ts";
 import type { RequestRecord } from "./events.ts";
@@ -52,10 +53,12 @@ export function diagnose(facts: Facts, request: RequestRecord): Judgement {
   if (known) return known;
   const code = request.state === "failed" ? request.error?.code : undefined;
   const guess = judge(observe(facts, request), code, shippedModel());
-  // A busy machine can leave the model unsure of what the request's place shows plainly.
-  const awaitsSilentNode = request.place?.at === "cluster" && suspectFor(facts, request, "silence") !== undefined;
+  // A busy machine can leave the model unsure of what the request's place or its failure shows plainly.
+  const lacksNode = request.place?.at === "cluster" || code === "unavailable";
   const { cause: name, confidence } =
-    guess.cause === "unknown" && awaitsSilentNode ? { cause: "node_unresponsive", confidence: 1 } : guess;
+    guess.cause === "unknown" && lacksNode && suspectFor(facts, request, "silence")
+      ? { cause: "node_unresponsive", confidence: 1 }
+      : guess;
   const cause = isCause(name) ? name : undefined;
   const signal = cause && SIGNAL_BY_CAUSE[cause];
   const judgement = { cause, confidence, node: signal && suspectFor(facts, request, signal)?.[0] };
@@ -75,12 +78,14 @@ export function judge(
   if (code === undefined) return guess;
   // The code rules out that nothing was wrong, and the causes that have codes of their own.
   const isPossible = ![HEALTHY, "unknown", ...CAUSE_BY_CODE.values()].includes(guess.cause);
-  if (code === "limit" && guess.cause !== "view_too_large") return { cause: "over_limit", confidence: 1 };
+  if (code === "limit") return { cause: "over_limit", confidence: 1 };
   return isPossible ? guess : { cause: "unknown", confidence: guess.cause === "unknown" ? guess.confidence : 0 };
 }
 
 function causeNamedBy(code: string, message: string): CauseName | undefined {
   if (code === "limit" && tellsOfMemory(message)) return "out_of_memory";
+  if (code === "limit" && message.endsWith("raise view.max_rows")) return "view_too_large";
+  if (code === "bad_input" && message.includes(CUT_OFF)) return "slow_client";
   if (code !== "unavailable") return CAUSE_BY_CODE.get(code);
   return isOutOfSpace(message) ? "disk_full" : BAD_DISK.test(message) ? "disk_failing" : undefined;
 }

@@ -23,8 +23,9 @@ export function neighboursOf({ definition, plan }: CompiledView): Neighbours | u
   const keys = keysOf(select, a, columns, sql);
   if (keys.length === 0) return undefined;
 
-  const hasDistance = join.shapes.some(({ name }) => SHAPES.get(name.text.toUpperCase())?.metric);
-  const distance = hasDistance ? `DISTANCE(${sqlNameOf(a)}, ${sqlNameOf(b)}) AS distance, ` : "";
+  const measured = join.shapes.find(({ name }) => SHAPES.get(name.text.toUpperCase())?.metric);
+  const name = ["distance", measured?.args[0]?.quantities[0]?.unit].filter(Boolean).join("_");
+  const distance = measured ? `DISTANCE(${sqlNameOf(a)}, ${sqlNameOf(b)}) AS ${name}, ` : "";
   const end = Math.max(...select.from.flatMap((chain) => [chain.first, ...chain.joins].map((each) => each.end)));
   const rest = sql.of({ start: join.start, end });
   return {
@@ -36,7 +37,7 @@ export function neighboursOf({ definition, plan }: CompiledView): Neighbours | u
     ].join(""),
     where: select.where ? textOf(select.where, sql) : null,
     keys,
-    hasDistance,
+    hasDistance: measured !== undefined,
   };
 }
 

@@ -2,10 +2,13 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 
-export const CHROMIUM = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)))
-  .find((path) => existsSync(path));
+export const CHROMIUM = onPath("chromium", "chromium-browser");
+
+export function onPath(...names) {
+  return [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"]
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .find((path) => existsSync(path));
+}
 
 /** The flags keep it from calling home. */
 export function launchBrowser() {

@@ -1,10 +1,13 @@
 /** The parts of the dashboard that need no browser. */
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { parseStatements } from "../../coordinator/sql/parse/statements.ts";
+import { SqlText } from "../../coordinator/sql/text.ts";
 import { TRAVELLERS, travellers } from "../../datasets/travellers.ts";
 import { csvLine } from "../../formats/result-writers.ts";
 import { seededRandom } from "../../shared/base/runtime/random.ts";
+import { atOnce } from "../../shared/base/runtime/stepwise.ts";
 import { Refresher } from "../../web/cluster/refresher.ts";
-import { outlinesOf } from "../../web/cluster/sql-text.ts";
+import { statementsOf } from "../../web/cluster/sql-text.ts";
 import { readFirstRows } from "../../web/console/first-rows.ts";
 import { guessAxes } from "../../web/map/guess.ts";
 import { plane } from "../../web/map/plane.ts";
@@ -173,9 +176,23 @@ describe("the console", () => {
   });
 
   test("tells statements apart as the parser does", () => {
-    expect(outlinesOf(`SELECT ';', "a;""b" /* ; ' */ FROM A; -- ; x\n`)).toHaveLength(1);
-    expect(outlinesOf("CREATE ARRAY A <> [x=0,9; y=0,9]; DROP ARRAY A")).toHaveLength(2);
-    expect(outlinesOf("SELECT '--' FROM A; DROP ARRAY A")).toHaveLength(2);
+    const parts = [
+      "';'",
+      `"a;""b"`,
+      "E'\\';'",
+      "$$;'$$",
+      "$x$ $$; $x$",
+      "'--'",
+      "/* ; ' */ 1",
+      "-- ; '\n 1",
+      "e",
+      "'\\'",
+    ];
+    const statements = [...parts.map((part) => `SELECT ${part}`), "CREATE ARRAY A <> [x=0,9; y=0,9]"];
+    for (const script of statements.flatMap((first) => statements.map((second) => `/**/ ${first};; ${second} -- ;`))) {
+      const sql = new SqlText(script);
+      expect(statementsOf(script)).toEqual(atOnce(parseStatements(sql)).map((statement) => sql.of(statement)));
+    }
   });
 });
 

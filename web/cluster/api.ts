@@ -1,15 +1,15 @@
 /** The coordinator's routes. Paths are relative, so the page also works under a proxy's prefix. */
 
-import { ArrayViewError, type ErrorCode } from "../../shared/base/errors.ts";
+import { ArrayViewError, type ErrorCode, must } from "../../shared/base/errors.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";
-import type { SqlResult, Status } from "../../shared/wire/protocol/api.ts";
+import type { Neighbours, SqlResult, Status } from "../../shared/wire/protocol/api.ts";
 import type { Inquiry, SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
 import { readFrames } from "../../shared/wire/protocol/frames.ts";
 
 export { messageOf } from "../../shared/base/errors.ts";
 
 const TOKEN_KEY = "arrayview.token";
-const STATUS_PATIENCE_MS = 8000;
+const PATIENCE_MS = 8000;
 
 export function hasToken(): boolean {
   return sessionStorage.getItem(TOKEN_KEY) !== null;
@@ -35,24 +35,41 @@ export async function fetchInquiry(request: number): Promise<Inquiry> {
   return (await get(`v1/doctor/why?request=${request}`)).json();
 }
 
-/** For the page's own queries, whose results are known to be of a bounded size. */
-export async function query(sql: string, signal: AbortSignal, params: JsonValue[] = []): Promise<SqlResult> {
-  const result: SqlResult = await (await sendSql(sql, "application/json", signal, params)).json();
+export async function fetchNeighbours(view: string): Promise<Neighbours | null> {
+  return (await (await get(`v1/views/${encodeURIComponent(view)}/neighbours`)).json()).neighbours;
+}
+
+export interface SqlRequest {
+  readonly sql: string;
+  readonly params?: readonly JsonValue[];
+  readonly readOnly?: boolean;
+}
+
+/**
+ * For the page's own queries, whose results are known to be of a bounded size. Some of their text comes from the
+ * address, which anyone may have written, so they cannot write.
+ */
+export async function query(
+  sql: string,
+  signal = AbortSignal.timeout(PATIENCE_MS),
+  params: JsonValue[] = [],
+): Promise<SqlResult> {
+  const result: SqlResult = await (await sendSql({ sql, params, readOnly: true }, "application/json", signal)).json();
   // A reply that had all arrived is parsed in spite of the signal.
   signal.throwIfAborted();
   return result;
 }
 
-export function sendSql(sql: string, accept: string, signal: AbortSignal, params: JsonValue[] = []): Promise<Response> {
+export function sendSql(request: SqlRequest, accept: string, signal: AbortSignal): Promise<Response> {
   const headers = { accept, "content-type": "application/json" };
-  return send("v1/sql", { method: "POST", headers, body: JSON.stringify({ sql, params }), signal });
+  return send("v1/sql", { method: "POST", headers, body: JSON.stringify(request), signal });
 }
 
 /** The bytes of a reply in frames. Reading fails if the reply is cut short, and leaving the loop hangs up. */
-export function framedBytes(body: ReadableStream<Uint8Array>): AsyncIterable<Uint8Array> {
+export function framedBytes({ body }: Response): AsyncIterable<Uint8Array> {
   // Safari cannot iterate over a stream.
   async function* parts(): AsyncGenerator<Uint8Array> {
-    const reader = body.getReader();
+    const reader = must(body, "the reply's body").getReader();
     try {
       for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
     } finally {
@@ -63,7 +80,7 @@ export function framedBytes(body: ReadableStream<Uint8Array>): AsyncIterable<Uin
 }
 
 function get(path: string): Promise<Response> {
-  return send(path, { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) });
+  return send(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
 }
 
 async function send(path: string, request: RequestInit): Promise<Response> {

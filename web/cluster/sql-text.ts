@@ -1,5 +1,27 @@
+import type { DataType } from "../../shared/data/types.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
+
+export const KEYWORDS =
+  `add all alter analyze and any array arrays as asc between by cascade case cast column conflict create
+  cross delete desc describe distinct do drop duplicates else end except exists explain false filter from full group having if
+  ilike in index inner insert intersect interval into is join key layout left like limit maintenance materialized nearest
+  not nothing null nulls of offset on or order over partition primary qualify rename replace right rule select set shape show
+  similarity table then true truncate union update using values version view views when where window with`.split(/\s+/);
+
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** In quotes only if it needs them, for text that the user reads. */
+export function sqlName(name: string): string {
+  return /^[a-z_]\w*$/i.test(name) && !KEYWORDS.includes(name.toLowerCase()) ? name : quoteName(name);
+}
+
+/** `value` is as a result in JSON has it. */
+export function equals(term: string, value: JsonValue, type: DataType): string {
+  if (value === null) return `${term} IS NULL`;
+  if (typeof value !== "string" || type === "int64") return `${term} = ${value}`;
+  return `${term} = '${value.replaceAll("'", "''")}'`;
 }
 
 /** Always a double, however whole or large. */
@@ -16,13 +38,16 @@ export function isOrdinary(term: string): string {
   return between(term, [-1e300, 1e300]);
 }
 
-/** The statements of a script, with comments, quoted text and lists of dimensions blanked out. */
-export function outlinesOf(script: string): string[] {
-  const bare = script.replace(/'[^']*'|"[^"]*"|--[^\n]*|\/\*[\s\S]*?\*\//g, (found) =>
-    /^['"]/.test(found) ? "?" : " ",
+const COMMENT = /--[^\n]*|\/\*.*?\*\//;
+const QUOTED = /\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\$(?<tag>[a-zA-Z_]\w*|)\$.*?\$\k<tag>\$/;
+const OPAQUE = new RegExp(`(?<comment>${COMMENT.source})|${QUOTED.source}`, "gs");
+
+/** The statements of a script, without the comments around them. */
+export function statementsOf(script: string): string[] {
+  const outline = script
+    .replace(OPAQUE, (found, comment) => (comment ? " " : "?").repeat(found.length))
+    .replace(/\[[^[\]]*\]/g, (dimensions) => "?".repeat(dimensions.length));
+  return [...outline.matchAll(/[^;\s](?:[^;]*[^;\s])?/g)].map(({ index, 0: { length } }) =>
+    script.slice(index, index + length),
   );
-  return bare
-    .replace(/\[[^[\]]*\]/g, "?")
-    .split(";")
-    .flatMap((statement) => statement.trim() || []);
 }

@@ -1,12 +1,11 @@
 /** Reads the beginning of a result in CSV, and hangs up on the rest, which stops the query on the nodes. */
+import type { TextRows } from "../page/result-table.ts";
 
 const MOST_ROWS = 1000;
 const MOST_VALUES = 20_000;
 const MOST_CHARACTERS = 4_000_000;
 
-export interface FirstRows {
-  readonly names: readonly string[];
-  readonly rows: readonly (readonly (string | null)[])[];
+export interface FirstRows extends TextRows {
   readonly hasMore: boolean;
 }
 

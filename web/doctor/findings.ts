@@ -2,7 +2,7 @@ import type { Diagnosis, Finding } from "../../shared/wire/protocol/doctor.ts";
 import { button, type Child, caption, card, element, setChildren } from "../page/dom.ts";
 
 export class Findings {
-  private readonly list = element("div", { class: "finding-list" });
+  private readonly list = element("div", { class: "finding-list", tabindex: "-1" });
   readonly element = card("Findings", "list findings", [caption("what is wrong, why, and the fix")], this.list);
 
   constructor(private readonly ask: (request: number) => void) {}

@@ -12,7 +12,8 @@ export function requestsCard(ask: (request: number) => void): ListCard<RequestRo
     [
       {
         title: "Request",
-        show: ({ request, kind }) => button(`${kind} ${request}`, () => ask(request), { class: "link" }),
+        show: ({ request, kind }) =>
+          button(`${kind} ${request}`, () => ask(request), { class: "link", value: `${request}` }),
       },
       { title: "Began, UTC", show: ({ started }) => clockOf(started) },
       { title: "Client", show: ({ client }) => client },

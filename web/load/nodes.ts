@@ -13,7 +13,7 @@ const COLUMNS = [
 export class Nodes {
   private readonly body = element("tbody");
   private nodes: readonly NodeStatus[] = [];
-  private readonly scroll = element("div", { class: "scroll" }, table(COLUMNS, this.body));
+  private readonly scroll = element("div", { class: "scroll", tabindex: "0" }, table(COLUMNS, this.body));
   readonly element = card("Nodes", "nodes", [caption("all arrays")], this.scroll);
 
   constructor() {

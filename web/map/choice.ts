@@ -24,11 +24,15 @@ export class Choice<T> {
     return this.options[this.select.selectedIndex]?.value;
   }
 
+  get key(): string | undefined {
+    return this.options[this.select.selectedIndex]?.key;
+  }
+
   /** Keeps what is chosen if it is still there, and otherwise takes `fallback`, or else the first. */
   offer(options: readonly Option<T>[], fallback?: string): void {
     const outline = (list: readonly Option<T>[]): string => JSON.stringify(list.map(({ key, group }) => [key, group]));
     const isSame = outline(options) === outline(this.options);
-    const chosen = this.options[this.select.selectedIndex]?.key;
+    const chosen = this.key;
     this.options = options;
     if (isSame) return;
     const parents = new Map<string | undefined, HTMLElement>([[undefined, this.select]]);
@@ -42,9 +46,10 @@ export class Choice<T> {
     this.choose(chosen);
   }
 
-  /** Does nothing if there is no such option. */
-  choose(key: string | undefined): void {
+  /** Returns whether there is such an option. */
+  choose(key: string | undefined): boolean {
     const index = this.options.findIndex((option) => option.key === key);
     if (index >= 0) this.select.selectedIndex = index;
+    return index >= 0;
   }
 }

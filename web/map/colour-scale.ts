@@ -40,7 +40,9 @@ export function scaleFor(cells: readonly Cell[], measure: Measure | undefined): 
   const inner = [values.at(skipped) ?? 0, values.at(-1 - skipped) ?? 0];
   const [low, high] = inner[0] < inner[1] ? inner : [least, most];
   const step = (high - low || Math.abs(high) || 1) / 500;
-  const show = (value: number): string => (measure.column.kind === "time" ? toTime : toStep)(value, step);
+  // A value that is small beside the whole scale still has digits of its own.
+  const show = (value: number): string =>
+    measure.column.kind === "time" ? toTime(value, step) : toStep(value, Math.min(step, Math.abs(value) / 100 || step));
   return {
     shadeOf: (value) => shade(high > low ? (value - low) / (high - low) : 0.5),
     show,

@@ -3,14 +3,18 @@ import { element } from "../page/dom.ts";
 import { Choice, type Option } from "./choice.ts";
 import { nameOfMeasure } from "./density-layer.ts";
 import { guessAxes, SURFACES, type Surface } from "./guess.ts";
+import type { Picture, Source } from "./picture.ts";
 import type { Measure } from "./queries.ts";
 import type { Axes, Axis } from "./space.ts";
 
 export type Setting = "source" | "axes" | "surface" | "measure";
 
+/** No array or view has this name. */
+const RESULT_KEY = "";
+
 /** What to map, and how. */
 export class Controls {
-  readonly source = new Choice<string>("Show", () => this.onChange("source"));
+  readonly source = new Choice<Source>("Show", () => this.onChange("source"));
   readonly surface = new Choice<Surface>("On", () => this.onChange("surface"));
   readonly measure = new Choice<Measure | undefined>("Colour", () => this.onChange("measure"));
   private readonly x = new Choice<Axis>("X", () => this.onChange("axes"));
@@ -20,6 +24,7 @@ export class Controls {
     { class: "controls" },
     ...[this.source, this.x, this.y, this.surface, this.measure].map((choice) => choice.element),
   );
+  private result: Option<Source>[] = [];
 
   constructor(private readonly onChange: (setting: Setting) => void) {
     this.surface.offer(SURFACES.map((value) => ({ key: value, text: value, value })));
@@ -30,10 +35,26 @@ export class Controls {
     return x && y && [x, y];
   }
 
-  offerSources({ arrays, views }: Status, fallback?: string): void {
-    const optionsOf = (named: readonly { name: string }[], group: string): Option<string>[] =>
-      named.map(({ name }) => ({ key: name, text: name, group, value: name }));
-    this.source.offer([...optionsOf(arrays, "Arrays"), ...optionsOf(views, "Views")], fallback);
+  /** What the controls say of the picture, but for its surface, which may not have been guessed yet. */
+  get picture(): Picture {
+    return { source: this.source.value, x: this.x.key, y: this.y.key, colour: this.measure.value && this.measure.key };
+  }
+
+  /** Returns whether the picture has a surface. */
+  choose({ x, y, on, colour }: Picture): boolean {
+    this.x.choose(x);
+    this.y.choose(y);
+    this.measure.choose(colour);
+    return this.surface.choose(on);
+  }
+
+  /** Returns whether `wanted` is among them, and so has been chosen. A result stays on offer until another takes its place. */
+  offerSources({ arrays, views }: Status, wanted: Source | undefined): boolean {
+    if (wanted && "query" in wanted) this.result = [{ key: RESULT_KEY, text: "the console's result", value: wanted }];
+    const optionsOf = (named: readonly { name: string }[], group: string): Option<Source>[] =>
+      named.map(({ name }) => ({ key: name, text: name, group, value: { name } }));
+    this.source.offer([...optionsOf(arrays, "Arrays"), ...optionsOf(views, "Views"), ...this.result]);
+    return this.source.choose(wanted && ("name" in wanted ? wanted.name : RESULT_KEY));
   }
 
   offerColumns(columns: readonly Axis[]): void {

@@ -1,3 +1,4 @@
+import { cross, range } from "d3-array";
 import { contextOf, element } from "../page/dom.ts";
 import { counted } from "../page/format.ts";
 import { colour, onThemeChange } from "../page/theme.ts";
@@ -8,11 +9,14 @@ import type { Grid, Point, View } from "./space.ts";
 
 /** Bounds the time of painting: more pixels than this are taken in blocks. */
 const MOST_SAMPLES = { still: 1_000_000, moving: 100_000 };
+/** Cells are too small to hit, so a pick takes the nearest one within this. */
+const REACH_PIXELS = 16;
 
 interface Density {
   readonly grid: Grid;
   readonly measure?: Measure;
   readonly scale: ColourScale;
+  /** How many were in sight. */
   readonly rows: number;
   /** By row, then by column. */
   readonly cells: ReadonlyMap<number, ReadonlyMap<number, Cell & { readonly shade: number }>>;
@@ -30,6 +34,8 @@ export class DensityLayer implements Layer {
   readonly legend = element("p", { class: "scale" });
   private readonly picture = element("canvas");
   private density?: Density;
+  /** The positions of the rows that are listed, each of which gets a ring. */
+  marks: readonly Point[] = [];
 
   constructor() {
     onThemeChange(() => this.showLegend());
@@ -40,18 +46,36 @@ export class DensityLayer implements Layer {
     this.showLegend();
   }
 
-  set(grid: Grid, measure: Measure | undefined, found: readonly Cell[]): void {
-    const scale = scaleFor(found, measure);
+  /** The count that it returns, and the scale, are of the cells whose centres are in sight. The others are there for a pan. */
+  set(view: View, grid: Grid, measure: Measure | undefined, found: readonly Cell[]): number {
+    const inSight = found.filter(({ row, column }) => {
+      const [left, top] = view.project(grid.centreOf(row, column));
+      return left >= 0 && left <= view.width && top >= 0 && top <= view.height;
+    });
+    const scale = scaleFor(inSight, measure);
     const cells = new Map<number, Map<number, Cell & { shade: number }>>();
-    let rows = 0;
-    for (const cell of found) {
-      const row = cells.get(cell.row) ?? new Map();
-      const shade = Number.isFinite(cell.value) ? scale.shadeOf(cell.value) : SHADES;
-      cells.set(cell.row, row.set(cell.column, { ...cell, shade }));
-      rows += cell.count;
+    for (const { row, column, count, value } of found) {
+      const shade = Number.isFinite(value) ? scale.shadeOf(value) : SHADES;
+      cells.set(row, (cells.get(row) ?? new Map()).set(column, { row, column, count, value, shade }));
     }
+    const rows = inSight.reduce((sum, { count }) => sum + count, 0);
     this.density = { grid, measure, scale, rows, cells };
     this.showLegend();
+    return rows;
+  }
+
+  /** The cell with rows that is nearest to a pixel, with a pixel of its own and its place in words. */
+  pick(view: View, [left, top]: Point): { grid: Grid; cell: Cell; at: Point; place: string } | undefined {
+    const steps = range(-REACH_PIXELS, REACH_PIXELS + 1);
+    const offsets = cross(steps, steps).sort((a, b) => Math.hypot(...a) - Math.hypot(...b));
+    for (const [right, down] of offsets) {
+      const at = [left + right, top + down] as const;
+      const position = view.invert(...at);
+      const cell = this.cellAt(position);
+      if (this.density && position && cell)
+        return { grid: this.density.grid, cell, at, place: view.describe(position) };
+    }
+    return undefined;
   }
 
   paint(context: CanvasRenderingContext2D, view: View | undefined, isMoving: boolean): void {
@@ -72,6 +96,14 @@ export class DensityLayer implements Layer {
       context.imageSmoothingEnabled = false;
       context.drawImage(this.picture, 0, 0, image.width * block, image.height * block);
     });
+    const rings = new Path2D();
+    for (const [left, top] of this.marks.map(view.project)) {
+      rings.moveTo(left + 5, top);
+      rings.arc(left, top, 5, 0, 2 * Math.PI);
+    }
+    context.strokeStyle = colour("bad");
+    context.lineWidth = 1.5;
+    context.stroke(rings);
   }
 
   read(view: View | undefined, at: Point | undefined): string {

@@ -1,58 +1,57 @@
 import type { Status } from "../../shared/wire/protocol/api.ts";
 import { messageOf } from "../cluster/api.ts";
 import { Refresher } from "../cluster/refresher.ts";
+import { currentPage, currentParameters, noteParameters } from "../page/address.ts";
 import { button, card, element } from "../page/dom.ts";
-import { ChunkLayer, MARK_MS } from "./chunk-layer.ts";
+import { ChunkCard } from "./chunk-card.ts";
 import { Controls, type Setting } from "./controls.ts";
 import { DensityLayer } from "./density-layer.ts";
-import { areDegrees, guessSurface } from "./guess.ts";
+import { areDegrees, guessSurface, spaceFor } from "./guess.ts";
 import { MapCanvas } from "./map-canvas.ts";
-import { plane } from "./plane.ts";
-import { type Extent, fetchCells, fetchChunks, fetchColumns, fetchExtent } from "./queries.ts";
-import type { Axes, Range } from "./space.ts";
-import { sphere } from "./sphere.ts";
-import type { Sight } from "./sphere-grid.ts";
+import { type Picture, parametersOf, pictureIn, type Source } from "./picture.ts";
+import { type Extent, fetchCells, fetchColumns, fetchExtent, positionsIn, rowsOfCell } from "./queries.ts";
+import { RowsCard } from "./rows-card.ts";
+import type { Axes, Point, Range } from "./space.ts";
 import { Viewport } from "./viewport.ts";
 
-/**
- * The two maps of one array or view: of its rows, and of its chunks. Their queries take turns, so only one is ever in
- * flight.
- */
+/** The two maps of one source: of its rows, and of its chunks. Their queries take turns, so only one is ever in flight. */
 export class Explorer {
   private readonly viewport = new Viewport();
   private readonly density = new DensityLayer();
-  private readonly chunks = new ChunkLayer();
-  private readonly densityMap = new MapCanvas("Density map", this.viewport, this.density);
-  private readonly chunkMap = new MapCanvas("Map of chunks", this.viewport, this.chunks);
-  private readonly controls = new Controls((setting) => this.change(setting));
+  private readonly map = new MapCanvas("Density map", this.viewport, this.density, (at) => this.pick(at));
+  private readonly chunks = new ChunkCard(this.viewport);
+  private readonly controls = new Controls((setting) => this.choose(setting));
   private readonly refresher = new Refresher((signal) => this.refresh(signal));
   /** Changes whenever the maps may have. */
   private stamp = "";
   /** The stamps at which the chunks and columns, and the extent, were last read. */
   private read: { catalog?: string; extent?: string } = {};
   private extent?: Extent;
+  /** The parameters that were last read from the address, or written to it. */
+  private address?: string;
+  /** What the address asks for, until the columns and the extent are known. */
+  private wanted?: Picture;
   private isSurfaceChosen = false;
   private hasFailed = false;
-  private unmarking?: number;
 
   readonly densityCard = card(
     "Density",
     "density",
     [this.controls.element],
-    this.densityMap.element,
-    element("footer", {}, this.densityMap.readout, this.density.legend),
+    this.map.element,
+    element("footer", {}, this.map.readout, this.density.legend),
   );
-  readonly chunkCard = card(
-    "Chunks by home",
-    "chunks",
-    [element("p", { class: "key" }, keyTo("written"), keyTo("moved"))],
-    this.chunkMap.element,
-    element("footer", {}, this.chunkMap.readout),
-  );
+  readonly chunkCard = this.chunks.element;
+  readonly rows: RowsCard;
 
-  constructor() {
-    const { canvas } = this.densityMap;
-    this.densityMap.element.append(
+  constructor(openInConsole: (sql: string) => void) {
+    const { canvas } = this.map;
+    this.rows = new RowsCard(canvas, openInConsole, (listed) => {
+      const { axes } = this.controls;
+      this.density.marks = listed && axes ? positionsIn(listed, axes) : [];
+      this.map.draw();
+    });
+    this.map.element.append(
       element(
         "div",
         { class: "zoom" },
@@ -64,43 +63,62 @@ export class Explorer {
     this.viewport.onChange((byUser) => {
       if (!byUser) return;
       // The user asks to see all the rows, which may by now lie closer together.
-      if (!this.viewport.isMoved) this.extent = this.read.extent = undefined;
+      if (!this.viewport.isMoved) this.read.extent = undefined;
       this.restart();
     });
     new ResizeObserver(() => this.restart()).observe(canvas);
+    // The user may be about to follow a link, which must have the latest move in it.
+    for (const type of ["pointerleave", "blur"]) canvas.addEventListener(type, () => this.note(false));
   }
 
-  get source(): string | undefined {
-    return this.controls.source.value;
+  get hasSource(): boolean {
+    return this.controls.source.value !== undefined;
   }
 
   update(status: Status): void {
-    const before = { source: this.source, stamp: this.stamp };
-    this.controls.offerSources(status, new URLSearchParams(location.hash.slice(1)).get("show") ?? undefined);
-    this.chunks.nodes = status.nodes.map(({ id }) => id);
+    const { controls } = this;
+    const before = { source: controls.source.key, stamp: this.stamp };
+    const parameters = currentParameters();
+    const visited = `${parameters}` === this.address ? undefined : pictureIn(parameters);
+    this.address = `${parameters}`;
+    const isOffered = controls.offerSources(status, visited?.source);
+    this.chunks.layer.nodes = status.nodes.map(({ id }) => id);
     // Chunks also split and move between batches, which makes no new version.
     this.stamp = JSON.stringify([status.version, status.nodes.map(({ state, chunks }) => [state, chunks])]);
-    if (this.source !== before.source) this.change("source");
-    else if (this.stamp !== before.stamp || this.hasFailed) this.refresher.renew();
+    if (visited || controls.source.key !== before.source) {
+      this.wanted = isOffered ? visited : undefined;
+      this.forget("source");
+    } else if (this.stamp !== before.stamp || this.hasFailed) this.refresher.renew();
   }
 
-  private change(setting: Setting): void {
+  private choose(setting: Setting): void {
+    this.wanted = undefined;
+    this.forget(setting);
+    this.note(true);
+  }
+
+  /** Drops all that follows from a setting, and reads it again. */
+  private forget(setting: Setting): void {
     if (setting === "source") {
-      const hash = this.source === undefined ? "" : new URLSearchParams({ show: this.source });
-      history.replaceState(null, "", `#${hash}`);
       this.read = {};
       this.controls.offerColumns([]);
       this.chunks.clear();
-      this.chunkMap.say("");
     }
     if (setting !== "measure") {
       this.isSurfaceChosen = setting === "surface";
       this.forgetSpace();
     }
     this.density.clear();
-    this.densityMap.draw();
-    this.densityMap.say("Reading…");
+    this.map.draw();
+    this.map.say("Reading…");
     this.restart();
+  }
+
+  private forgetSpace(): void {
+    this.extent = this.read.extent = undefined;
+    this.rows.close();
+    this.density.clear();
+    this.viewport.enter(undefined);
   }
 
   private restart(): void {
@@ -108,85 +126,88 @@ export class Explorer {
     this.refresher.restart();
   }
 
-  private forgetSpace(): void {
-    this.extent = this.read.extent = undefined;
-    this.density.clear();
-    this.viewport.enter(undefined);
+  /** Writes the picture into the address, unless that has one which is yet to be shown. */
+  private note(isStep: boolean): void {
+    if (this.wanted || currentPage() !== "cluster" || `${currentParameters()}` !== this.address) return;
+    const { controls, extent, viewport } = this;
+    const on = extent || this.isSurfaceChosen ? controls.surface.value : undefined;
+    const camera = viewport.isMoved ? viewport.camera : undefined;
+    const frame = camera && extent && on === "Plane" ? ([extent.x, extent.y] as const) : undefined;
+    const parameters = parametersOf({ ...controls.picture, on, camera, frame });
+    this.address = `${parameters}`;
+    noteParameters(parameters, isStep);
+  }
+
+  /** Lists the rows of the nearest cell that has any. */
+  private pick(at: Point): void {
+    const [source, { view }] = [this.controls.source.value, this.map];
+    const picked = view && this.density.pick(view, at);
+    this.map.pointAt(picked?.at ?? at);
+    if (source && picked) void this.rows.showCell(source, rowsOfCell(source, picked.grid, picked.cell), picked.place);
+    else this.rows.close();
   }
 
   private async refresh(signal: AbortSignal): Promise<boolean> {
-    const { source, stamp } = this;
-    if (source === undefined) return false;
+    const [source, { stamp }] = [this.controls.source.value, this];
+    if (source === undefined || !this.densityCard.isConnected) return false;
     this.hasFailed = false;
+    this.note(false);
     try {
       if (this.read.catalog !== stamp) await this.readCatalog(source, signal);
       this.read.catalog = stamp;
-      this.densityMap.say(await this.readRows(source, stamp, signal));
+      this.map.say(await this.readRows(source, stamp, signal));
+      this.note(false);
     } catch (error) {
       if (signal.aborted) return false;
       this.hasFailed = true;
-      this.densityMap.say(`The map cannot be brought up to date: ${messageOf(error)}`);
-      if (this.read.catalog === undefined) this.chunkMap.say("The chunks cannot be listed just now.");
+      this.map.say(`The map cannot be brought up to date: ${messageOf(error)}`);
     }
     this.densityCard.ariaBusy = "false";
-    this.densityMap.draw();
+    this.map.draw();
     return !this.hasFailed;
   }
 
-  private async readCatalog(source: string, signal: AbortSignal): Promise<void> {
+  private async readCatalog(source: Source, signal: AbortSignal): Promise<void> {
+    const { controls } = this;
     // A view can be replaced by one with other columns.
-    const axes = JSON.stringify(this.controls.axes);
-    this.controls.offerColumns(await fetchColumns(source, signal));
-    if (JSON.stringify(this.controls.axes) !== axes) this.forgetSpace();
-    this.chunks.set(await fetchChunks(source, signal));
-    this.chunkMap.say(this.chunks.isEmpty ? "No chunks yet." : "");
-    this.chunkMap.draw();
-    clearTimeout(this.unmarking);
-    // Without further batches, nothing else would take the marks away.
-    this.unmarking = setTimeout(() => this.chunkMap.draw(), MARK_MS + 50);
+    const axes = JSON.stringify(controls.axes);
+    controls.offerColumns(await fetchColumns(source, signal));
+    if (this.wanted) this.isSurfaceChosen = controls.choose(this.wanted);
+    if (JSON.stringify(controls.axes) !== axes) this.forgetSpace();
+    await this.chunks.read(source, signal);
   }
 
   /** Fetches the cells in sight. Returns the message to lay over the map, which may be empty. */
-  private async readRows(source: string, stamp: string, signal: AbortSignal): Promise<string> {
+  private async readRows(source: Source, stamp: string, signal: AbortSignal): Promise<string> {
     const { axes } = this.controls;
-    if (!axes)
-      return `A map needs two columns of numbers or times, and “${source}” has fewer. The console can read it.`;
+    const title = "name" in source ? source.name : "The result";
+    if (!axes) return `${title} has fewer than the two columns of numbers or times that a map needs.`;
     if (!this.viewport.isMoved && this.read.extent !== stamp) {
-      const extent = await fetchExtent(source, axes, signal);
+      const { frame, camera } = this.wanted ?? {};
+      const extent = frame ? { x: frame[0], y: frame[1], lon: frame[0] } : await fetchExtent(source, axes, signal);
       if (extent) this.frame(axes, extent);
       else this.forgetSpace();
+      if (camera) this.viewport.look(camera);
       this.read.extent = stamp;
+      this.wanted = undefined;
     }
-    const grid = this.densityMap.view?.grid();
-    if (!grid || !this.extent) return `${source} has no rows to map yet. They appear here as batches land.`;
-    const measure = this.controls.measure.value;
-    const cells = await fetchCells(source, grid, measure, signal);
-    this.density.set(grid, measure, cells);
+    const { view } = this.map;
+    if (!view || !this.extent) return `${title} has no rows to map yet. They appear here as batches land.`;
+    const [grid, measure] = [view.grid(), this.controls.measure.value];
+    const rows = this.density.set(view, grid, measure, await fetchCells(source, grid, measure, signal));
     if (this.controls.surface.value !== "Plane" && !areDegrees(this.extent))
       return `${axes[0].name} and ${axes[1].name} are not all degrees of longitude and latitude. The plane shows every row.`;
-    return cells.length === 0 ? "No rows here. Fit shows them all." : "";
+    return rows === 0 ? "No rows here. Fit shows them all." : "";
   }
 
-  /** Puts all the rows in sight. While they stay within the last extent, the picture keeps still. */
+  /** Puts all the rows in sight. While they stay within the extent that was read before, the picture keeps still. */
   private frame(axes: Axes, extent: Extent): void {
     const holds = (outer: Range, inner: Range): boolean => outer[0] <= inner[0] && inner[1] <= outer[1];
-    if (this.extent && holds(this.extent.x, extent.x) && holds(this.extent.y, extent.y)) return;
+    if (this.read.extent && this.extent && holds(this.extent.x, extent.x) && holds(this.extent.y, extent.y)) return;
+    const { surface } = this.controls;
     this.extent = extent;
-    this.chunks.axes = axes;
-    if (!this.isSurfaceChosen) this.controls.surface.choose(guessSurface(axes, extent));
-    const surface = this.controls.surface.value;
-    const sight: Sight = areDegrees(extent)
-      ? [extent.lon, extent.y]
-      : [
-          [0, 360],
-          [-90, 90],
-        ];
-    this.viewport.enter(
-      surface === "Plane" ? plane(axes, [extent.x, extent.y]) : sphere(axes, sight, surface === "Sky"),
-    );
+    this.chunks.layer.axes = axes;
+    if (!this.isSurfaceChosen) surface.choose(guessSurface(axes, extent));
+    this.viewport.enter(spaceFor(surface.value ?? "Plane", axes, extent));
   }
-}
-
-function keyTo(mark: "written" | "moved"): HTMLElement {
-  return element("span", {}, element("span", { class: `swatch ${mark}` }), `just ${mark}`);
 }

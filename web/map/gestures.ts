@@ -3,6 +3,8 @@ import type { Point } from "./space.ts";
 import type { Viewport } from "./viewport.ts";
 
 export const KEYS_HINT = "Arrow keys pan, + and − zoom, 0 shows all";
+/** A press that strays no further is a click or a tap, and no drag. */
+const STRAY_PIXELS = 5;
 const ARROWS = new Map<string, Point>([
   ["ArrowLeft", [1, 0]],
   ["ArrowRight", [-1, 0]],
@@ -10,20 +12,25 @@ const ARROWS = new Map<string, Point>([
   ["ArrowDown", [0, -1]],
 ]);
 
-/** Lets mouse, fingers and keys on `canvas` move the viewport. */
-export function steer(canvas: HTMLElement, viewport: Viewport): void {
+/** Lets mouse, fingers and keys on `canvas` move the viewport, and `pick` a pixel. */
+export function steer(canvas: HTMLElement, viewport: Viewport, pick?: (at: Point) => void): void {
   const placeOf = ({ offsetX, offsetY }: MouseEvent): Point => [offsetX, offsetY];
   const held = new Map<number, Point>();
+  let isDrag = false;
 
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     canvas.setPointerCapture(event.pointerId);
     held.set(event.pointerId, placeOf(event));
+    isDrag = held.size > 1;
   });
+  canvas.addEventListener("pointerup", (event) => held.has(event.pointerId) && !isDrag && pick?.(placeOf(event)));
   canvas.addEventListener("lostpointercapture", ({ pointerId }) => held.delete(pointerId));
   canvas.addEventListener("pointermove", (event) => {
     const [from, to] = [held.get(event.pointerId), placeOf(event)];
     if (!from) return;
+    isDrag ||= Math.hypot(to[0] - from[0], to[1] - from[1]) > STRAY_PIXELS;
+    if (!isDrag) return;
     held.set(event.pointerId, to);
     const [, other] = [...held].find(([id]) => id !== event.pointerId) ?? [];
     if (!other) return viewport.pan([to[0] - from[0], to[1] - from[1]], canvas);
@@ -49,6 +56,7 @@ export function steer(canvas: HTMLElement, viewport: Viewport): void {
     else if (event.key === "+" || event.key === "=") viewport.zoom(2, canvas);
     else if (event.key === "-") viewport.zoom(0.5, canvas);
     else if (event.key === "0" || event.key === "Home") viewport.fit();
+    else if (event.key === "Enter") pick?.([canvas.clientWidth / 2, canvas.clientHeight / 2]);
     else return;
     event.preventDefault();
   });

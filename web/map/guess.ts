@@ -1,8 +1,10 @@
 /** A first choice of axes and surface, from the columns' names and values. */
 import { positionsAmong } from "../../shared/data/geometry/position-names.ts";
+import { plane } from "./plane.ts";
 import type { Extent } from "./queries.ts";
-import type { Axes, Axis } from "./space.ts";
-import { LONGITUDES } from "./sphere-grid.ts";
+import type { Axes, Axis, Space } from "./space.ts";
+import { sphere } from "./sphere.ts";
+import { LONGITUDES, type Sight } from "./sphere-grid.ts";
 
 export const SURFACES = ["Sky", "Earth", "Plane"] as const;
 export type Surface = (typeof SURFACES)[number];
@@ -31,4 +33,14 @@ export function guessSurface(axes: Axes, extent: Extent): Surface {
 
 export function areDegrees({ x, y }: Extent): boolean {
   return x[0] >= LONGITUDES[0] && x[1] <= LONGITUDES[1] && y[0] >= -90 && y[1] <= 90;
+}
+
+const WHOLE_SPHERE: Sight = [
+  [0, 360],
+  [-90, 90],
+];
+
+export function spaceFor(surface: Surface, axes: Axes, extent: Extent): Space {
+  if (surface === "Plane") return plane(axes, [extent.x, extent.y]);
+  return sphere(axes, areDegrees(extent) ? [extent.lon, extent.y] : WHOLE_SPHERE, surface === "Sky");
 }

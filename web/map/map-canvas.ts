@@ -20,7 +20,8 @@ const STILL_MS = 150;
  */
 export class MapCanvas {
   readonly canvas: HTMLCanvasElement;
-  readonly readout = element("p", { class: "readout" });
+  private readonly words = element("span");
+  readonly readout = element("p", { class: "readout" }, this.words);
   readonly element: HTMLElement;
   private readonly notice = element("p", { class: "notice", role: "status", hidden: "" });
   private pointer?: Point;
@@ -31,18 +32,20 @@ export class MapCanvas {
     label: string,
     private readonly viewport: Viewport,
     private readonly layer: Layer,
+    pick?: (at: Point) => void,
   ) {
-    const canvas = element("canvas", { tabindex: "0", role: "application", "aria-label": `${label}. ${KEYS_HINT}.` });
+    const keys = KEYS_HINT + (pick ? ", Enter lists rows" : "");
+    const canvas = element("canvas", { tabindex: "0", role: "application", "aria-label": `${label}. ${keys}.` });
     this.canvas = canvas;
-    const hint = element("p", { class: "keys", "aria-hidden": "true" }, KEYS_HINT);
+    const hint = element("p", { class: "keys", "aria-hidden": "true" }, keys);
     this.element = element("div", { class: "map" }, canvas, element("span", { class: "crosshair" }), hint, this.notice);
-    steer(canvas, viewport);
-    const point = (at?: Point): void => {
-      this.pointer = at;
-      this.updateReadout();
-    };
-    canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => point([offsetX, offsetY]));
-    for (const type of ["pointerleave", "keydown", "focus", "blur"]) canvas.addEventListener(type, () => point());
+    for (const type of ["pointerdown", "pointermove"] as const)
+      canvas.addEventListener(type, ({ offsetX, offsetY }) => this.pointAt([offsetX, offsetY]));
+    // A finger leaves as soon as it is lifted, which is when the readout can be seen.
+    canvas.addEventListener("pointerleave", ({ pointerType }) => pointerType === "touch" || this.pointAt(undefined));
+    for (const type of ["keydown", "blur"]) canvas.addEventListener(type, () => this.pointAt(undefined));
+    canvas.addEventListener("focus", () => canvas.matches(":focus-visible") && this.pointAt(undefined));
+    steer(canvas, viewport, pick);
     viewport.onChange((byUser) => (byUser ? this.drawMoving() : this.draw()));
     onThemeChange(() => this.draw());
     new ResizeObserver(() => this.draw()).observe(canvas);
@@ -50,6 +53,11 @@ export class MapCanvas {
 
   get view(): View | undefined {
     return this.viewport.view(this.canvas);
+  }
+
+  pointAt(at: Point | undefined): void {
+    this.pointer = at;
+    this.updateReadout();
   }
 
   /** Lays a message over the map. The empty string takes it away. */
@@ -85,7 +93,7 @@ export class MapCanvas {
     const hasKeys = canvas.matches(":focus-visible") && !this.pointer;
     this.readout.ariaLive = hasKeys ? "polite" : "off";
     const at: Point | undefined = hasKeys ? [canvas.clientWidth / 2, canvas.clientHeight / 2] : this.pointer;
-    setText(this.readout, this.layer.read(this.view, at));
+    setText(this.words, this.layer.read(this.view, at));
   }
 }
 

@@ -103,6 +103,7 @@ function gridOver(axes: Axes, sight: readonly Range[], units: Point, pixels: num
     const [first, last] = sight[i].map(cellOf);
     return {
       cellOf,
+      centreOf: (cell: number) => (cell + 0.5) * size - shift,
       cell: `FLOOR((${sql} + ${literal(shift)}) / ${literal(size)})`,
       where: between(sql, [first * size - shift, (last + 1) * size - shift]),
       size: kind === "time" ? lengthOfTime(size) : toStep(size, size / 10),
@@ -112,6 +113,7 @@ function gridOver(axes: Axes, sight: readonly Range[], units: Point, pixels: num
     sql: { row: y.cell, column: x.cell, where: `${x.where} AND ${y.where}` },
     rowOf: y.cellOf,
     columnOf: x.cellOf,
+    centreOf: (row, column) => [x.centreOf(column), y.centreOf(row)],
     cell: `${x.size} × ${y.size}`,
   };
 }

@@ -1,8 +1,10 @@
 /** All that the maps ask of the cluster. */
 import type { JsonValue } from "../../shared/data/values/display.ts";
+import type { SqlResult } from "../../shared/wire/protocol/api.ts";
 import { query } from "../cluster/api.ts";
-import { isOrdinary, quoteName } from "../cluster/sql-text.ts";
-import type { Axes, Axis, Grid, Range } from "./space.ts";
+import { isOrdinary, quoteName, sqlName } from "../cluster/sql-text.ts";
+import type { Source } from "./picture.ts";
+import type { Axes, Axis, Grid, Point, Range } from "./space.ts";
 
 const KINDS = new Map<JsonValue, Axis["kind"]>([
   ["int32", "integer"],
@@ -13,10 +15,17 @@ const KINDS = new Map<JsonValue, Axis["kind"]>([
   ["date", "time"],
 ]);
 
-/** The columns of an array or view that are numbers or times. */
-export async function fetchColumns(source: string, signal: AbortSignal): Promise<Axis[]> {
-  const { rows } = await query(`DESCRIBE ${quoteName(source)}`, signal);
-  return rows.flatMap(([column, type, role]) => {
+function fromOf(source: Source): string {
+  return "name" in source ? sqlName(source.name) : `(${source.query}\n) AS result`;
+}
+
+/** Those that are numbers or times. */
+export async function fetchColumns(source: Source, signal: AbortSignal): Promise<Axis[]> {
+  const described =
+    "name" in source
+      ? (await query(`DESCRIBE ${fromOf(source)}`, signal)).rows
+      : (await query(`SELECT * FROM ${fromOf(source)} LIMIT 0`, signal)).columns.map(({ name, type }) => [name, type]);
+  return described.flatMap(([column, type, role]) => {
     const [name, kind] = [String(column), KINDS.get(type)];
     const sql = kind === "time" ? `EPOCH(${quoteName(name)})` : quoteName(name);
     return kind ? { name, kind, isDimension: role === "dimension", sql } : [];
@@ -31,10 +40,10 @@ export interface Extent {
 }
 
 /** Undefined if no row has a position. */
-export async function fetchExtent(source: string, [x, y]: Axes, signal: AbortSignal): Promise<Extent | undefined> {
+export async function fetchExtent(source: Source, [x, y]: Axes, signal: AbortSignal): Promise<Extent | undefined> {
   const from = (least: number): string => `${x.sql} - 360 * FLOOR((${x.sql} / 360) + ${-least / 360})`;
   const terms = [x.sql, y.sql, from(0), from(-180)].flatMap((term) => [`MIN(${term})`, `MAX(${term})`]);
-  const sql = `SELECT ${terms.join(", ")} FROM ${quoteName(source)} WHERE ${isOrdinary(x.sql)} AND ${isOrdinary(y.sql)}`;
+  const sql = `SELECT ${terms.join(", ")} FROM ${fromOf(source)} WHERE ${isOrdinary(x.sql)} AND ${isOrdinary(y.sql)}`;
   const [ends] = (await query(sql, signal)).rows;
   if (ends[0] === null) return undefined;
   const [xs, ys, east, both] = [0, 2, 4, 6].map((i): Range => [Number(ends[i]), Number(ends[i + 1])]);
@@ -57,7 +66,7 @@ export interface Cell {
 
 /** The nodes do the grouping, so only the cells travel. */
 export async function fetchCells(
-  source: string,
+  source: Source,
   { sql }: Grid,
   measure: Measure | undefined,
   signal: AbortSignal,
@@ -68,13 +77,28 @@ export async function fetchCells(
     items.push(`${aggregate}(CAST(${column.sql} AS double)) FILTER (WHERE ${isOrdinary(column.sql)})`);
   }
   const named = items.map((item, i) => `${item} AS c${i}`).join(", ");
-  const { rows } = await query(`SELECT ${named} FROM ${quoteName(source)} WHERE ${sql.where} GROUP BY 1, 2`, signal);
+  const { rows } = await query(`SELECT ${named} FROM ${fromOf(source)} WHERE ${sql.where} GROUP BY 1, 2`, signal);
   return rows.map(([row, column, count, value = count]) => ({
     row: Number(row),
     column: Number(column),
     count: Number(count),
     value: Number(value ?? Number.NaN),
   }));
+}
+
+export function rowsOfCell(source: Source, { sql }: Grid, { row, column }: Cell): string {
+  return `SELECT * FROM ${fromOf(source)}\nWHERE ${sql.where}\n  AND ${sql.row} = ${row}\n  AND ${sql.column} = ${column}`;
+}
+
+/** Of those rows that have one along these axes. */
+export function positionsIn({ columns, rows }: SqlResult, axes: Axes): Point[] {
+  const places = axes.map((axis) => columns.findIndex(({ name }) => name === axis.name));
+  return rows.flatMap((row): Point[] => {
+    const [x, y] = places.map((place, i) =>
+      axes[i].kind === "time" ? Date.parse(String(row[place])) / 1000 : Number(row[place] ?? Number.NaN),
+    );
+    return Number.isFinite(x + y) ? [[x, y]] : [];
+  });
 }
 
 export interface Chunk {

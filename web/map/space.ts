@@ -58,6 +58,7 @@ export interface Grid {
   readonly sql: { readonly row: string; readonly column: string; readonly where: string };
   rowOf(y: number): number;
   columnOf(x: number, row: number): number;
+  centreOf(row: number, column: number): Point;
   /** A cell's size, in words. */
   readonly cell: string;
 }

@@ -28,6 +28,10 @@ export function sphereGrid([lon, lat]: Axes, [lons, lats]: Sight, pixelDegrees: 
     .filter(([low, high]) => low <= high);
   const inLons = (lons[1] - lons[0] >= 360 ? [LONGITUDES] : ranges).map((range) => between(lon.sql, range));
   let zone = { row: Number.NaN, cells: 0 };
+  const cellsIn = (row: number): number => {
+    if (zone.row !== row) zone = { row, cells: Math.ceil(4 * zones * Math.cos((row + 0.5) * (size * DEGREE))) };
+    return zone.cells;
+  };
   return {
     sql: {
       row,
@@ -35,10 +39,8 @@ export function sphereGrid([lon, lat]: Axes, [lons, lats]: Sight, pixelDegrees: 
       where: `${between(lat.sql, lats)} AND (${inLons.join(" OR ")})`,
     },
     rowOf: (y) => Math.min(Math.floor(y / size), zones - 1),
-    columnOf(x, row) {
-      if (zone.row !== row) zone = { row, cells: Math.ceil(4 * zones * Math.cos((row + 0.5) * (size * DEGREE))) };
-      return Math.floor((x / 360 - Math.floor(x / 360)) * zone.cells);
-    },
+    columnOf: (x, row) => Math.floor((x / 360 - Math.floor(x / 360)) * cellsIn(row)),
+    centreOf: (row, column) => [(360 * (column + 0.5)) / cellsIn(row), (row + 0.5) * size],
     cell: angle(size),
   };
 }

@@ -11,6 +11,10 @@ export class Viewport {
     this.listeners.push(listener);
   }
 
+  get camera(): Camera | undefined {
+    return this.seen?.camera;
+  }
+
   enter(space: Space | undefined): void {
     this.seen = space && { space, camera: space.home };
     this.isMoved = false;
@@ -43,11 +47,16 @@ export class Viewport {
     for (const listener of this.listeners) listener(true);
   }
 
-  private move(change: Partial<Camera>): void {
+  /** Puts the camera where a user once had it. */
+  look(camera: Camera): void {
+    this.move(camera, false);
+  }
+
+  private move(change: Partial<Camera>, byUser = true): void {
     if (!this.seen) return;
     const { space, camera } = this.seen;
     this.seen = { space, camera: space.limit({ ...camera, ...change }) };
     this.isMoved = true;
-    for (const listener of this.listeners) listener(true);
+    for (const listener of this.listeners) listener(byUser);
   }
 }

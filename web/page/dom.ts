@@ -45,11 +45,17 @@ export function setText(target: HTMLElement, text: string): void {
   if (target.textContent !== text) target.textContent = text;
 }
 
-/** Leaves children that look the same alone, so that a selection in them lasts. */
+/**
+ * Leaves children that look the same alone, so that a selection in them lasts. A button that had the focus hands it to
+ * the new one with the same `value`, or else to the nearest thing around `target` that can take it.
+ */
 export function setChildren(target: HTMLElement, children: readonly HTMLElement[]): void {
-  const old = [...target.children];
+  const [old, focused] = [[...target.children], document.activeElement];
   if (old.length !== children.length) target.replaceChildren(...children);
   else for (const [i, child] of children.entries()) if (!child.isEqualNode(old[i])) old[i].replaceWith(child);
+  if (!(focused instanceof HTMLButtonElement) || focused.isConnected) return;
+  const heir = [...target.querySelectorAll("button")].find(({ value }) => value === focused.value);
+  (heir ?? target.closest<HTMLElement>("[tabindex]"))?.focus({ preventScroll: true });
 }
 
 export function contextOf(canvas: HTMLCanvasElement): CanvasRenderingContext2D {

@@ -1,11 +1,10 @@
 import type { Status } from "../../shared/wire/protocol/api.ts";
 import type { Finding } from "../../shared/wire/protocol/doctor.ts";
-import { forgetToken, hasToken } from "../cluster/api.ts";
+import { hasToken } from "../cluster/api.ts";
+import { addressOf, currentPage, onAddressChange, PAGES } from "./address.ts";
 import { button, element, setText } from "./dom.ts";
 import { counted, whole } from "./format.ts";
 import { isDark, onThemeChange, toggleTheme } from "./theme.ts";
-
-export const DOCTOR_HASH = "#doctor";
 
 type Health = "good" | "warning" | "bad" | "unknown";
 
@@ -15,15 +14,18 @@ export class Masthead {
   private readonly facts = element("span", { class: "facts" });
   private readonly theme = button("", toggleTheme, { class: "quiet" });
   private readonly signOut = button("Forget token", forgetAll, { class: "quiet", hidden: "" });
-  private readonly clusterLink = element("a", { href: "#" }, "Cluster");
   private readonly count = element("span", { class: "count", hidden: "" });
-  private readonly doctorLink = element("a", { href: DOCTOR_HASH }, "Doctor", this.count);
+  private readonly links = {
+    cluster: element("a", {}, "Cluster"),
+    console: element("a", {}, "Console"),
+    doctor: element("a", {}, "Doctor", this.count),
+  };
   readonly banner = element("p", { class: "banner", role: "alert", hidden: "" });
   readonly element = element(
     "header",
     { class: "masthead" },
     element("h1", {}, element("img", { src: "icon.svg", alt: "" }), "arrayview"),
-    element("nav", {}, this.clusterLink, this.doctorLink),
+    element("nav", {}, ...Object.values(this.links)),
     this.health,
     this.facts,
     element("span", { class: "actions" }, this.signOut, this.theme),
@@ -31,6 +33,8 @@ export class Masthead {
 
   constructor() {
     onThemeChange(() => setText(this.theme, isDark() ? "Light theme" : "Dark theme"));
+    onAddressChange(() => this.showLinks());
+    this.showLinks();
   }
 
   show(status: Status): void {
@@ -41,11 +45,6 @@ export class Masthead {
     const trouble = troubleIn(status);
     const word = up === nodes.length ? `${counted(up, "node")} up` : `${up} of ${nodes.length} nodes up`;
     this.say(trouble ? "warning" : "good", word, trouble);
-  }
-
-  showPage(isDoctor: boolean): void {
-    this.clusterLink.ariaCurrent = isDoctor ? null : "page";
-    this.doctorLink.ariaCurrent = isDoctor ? "page" : null;
   }
 
   showFindings(findings: readonly Finding[]): void {
@@ -66,6 +65,13 @@ export class Masthead {
     this.signOut.hidden = true;
   }
 
+  private showLinks(): void {
+    for (const page of PAGES) {
+      this.links[page].href = addressOf(page);
+      this.links[page].ariaCurrent = page === currentPage() ? "page" : null;
+    }
+  }
+
   private say(health: Health, word: string, advice: string): void {
     this.health.dataset.health = this.banner.dataset.health = health;
     setText(this.health, word);
@@ -75,9 +81,10 @@ export class Masthead {
   }
 }
 
-/** Reloading also drops all that the token showed. */
+/** Drops the console's history and text too, and by reloading all that the token showed. */
 function forgetAll(): void {
-  forgetToken();
+  sessionStorage.clear();
+  localStorage.clear();
   location.reload();
 }
 

@@ -1,3 +1,4 @@
+import { addressOf } from "./address.ts";
 import { element } from "./dom.ts";
 
 /** Stands in for the maps while the cluster has nothing to map. */
@@ -12,7 +13,9 @@ export function welcome(): HTMLElement {
     element(
       "p",
       {},
-      "Or create an array in the console below. To see a cluster at work, run ",
+      "Or create an array in ",
+      element("a", { href: addressOf("console") }, "the console"),
+      ". To see a cluster at work, run ",
       element("code", {}, "arrayview demo --serve --port 0"),
       ".",
     ),

@@ -23,8 +23,12 @@ export function checkHotChunks(facts: Facts): Finding[] {
     const others = othersRows === undefined ? "" : `, where the others have ${othersRows.toLocaleString("en-US")}`;
     const density = isDense(last) ? `, and each new row met ${counted(Math.round(pairsPerRow(last)), "other")}` : "";
     const evidence = `chunk ${chunk} had ${percent(share)} of the work of ${nameOf(last)}; it has ${counted(rows, "row")}${others}${density}`;
-    const statement = isOversized(facts, last) ? `ALTER ARRAY ${sqlNameOf(array)} RECHUNK AUTO` : null;
-    return finding("warning", "hot_chunk", array, evidence, { ...about(last), statement });
+    const cure = isOversized(facts, last)
+      ? { statement: `ALTER ARRAY ${sqlNameOf(array)} RECHUNK AUTO` }
+      : {
+          fix: "Smaller chunks would not help. If rows pile up at one position, such as 0, 0, leave those out. Else narrow the view's shape.",
+        };
+    return finding("warning", "hot_chunk", array, evidence, { ...about(last), ...cure });
   });
 }
 

@@ -8,6 +8,7 @@ import { CAUSES, diagnosisOf } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
 import { type Facts, rowOfRequest } from "../facts.ts";
+import { fixOf } from "../fixes.ts";
 import { isSlow, pastOf } from "../past.ts";
 import { howChanged, whoIsToBlame } from "./change.ts";
 import { meetsDeadline, whenFinished, whereStuck } from "./progress.ts";
@@ -24,7 +25,8 @@ export function inquire(facts: Facts, reference?: string): Inquiry {
   const isTroubled = request.error !== undefined || stuck.verdict !== "no" || isSlow(request, pastOf(facts, request));
   const isLasting = cause !== undefined && ["configuration", "data"].includes(CAUSES[cause].category);
   // A fault elsewhere in the cluster is left out if it did this request no harm.
-  const diagnosis = cause && (isTroubled || isLasting) ? diagnosisOf(cause, confidence) : null;
+  const diagnosis =
+    cause && (isTroubled || isLasting) ? { ...diagnosisOf(cause, confidence), fix: fixOf(cause, request) } : null;
   return {
     request: rowOfRequest(request),
     diagnosis,

@@ -1,6 +1,7 @@
 import { on } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { ArrayViewError, fail, messageOf } from "../../../shared/base/errors.ts";
+import { CUT_OFF } from "../../../shared/base/events/phrases.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 
 /** A large body keeps its turn while it arrives, so a sender that falls silent this long is given up. */
@@ -31,7 +32,7 @@ export async function* bytesOf(request: IncomingMessage): AsyncGenerator<Uint8Ar
     }
   } catch (error) {
     if (error instanceof ArrayViewError && error.code === "limit") throw error;
-    fail("bad_input", `the body was cut off: ${messageOf(error)}`);
+    fail("bad_input", `${CUT_OFF}: ${messageOf(error)}`);
   } finally {
     clearTimeout(timer);
   }

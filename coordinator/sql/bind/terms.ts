@@ -35,7 +35,7 @@ const BARE_CALLS = new Map([
 
 export const CLUSTER_MIN = "CLUSTER_MIN";
 
-const FUNCTION_NAMES = [
+export const FUNCTION_NAMES = [
   ...FUNCTIONS.keys(),
   ...AGGREGATES.keys(),
   CLUSTER_MIN,

@@ -5,3 +5,4 @@
 export const REFUSED_NODE = "refused node";
 export const CANNOT_REACH = "cannot reach";
 export const STARTED_AGAIN = "started again";
+export const CUT_OFF = "the body was cut off";

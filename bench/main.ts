@@ -15,6 +15,7 @@ const BENCHMARKS = new Map<string, Benchmark>([
   ["wide", [() => import("./wide/main.ts"), "loading, asking and exporting, beside DuckDB"]],
   ["pandas", [() => import("./wide/pandas.ts"), "loading and reading from Python, beside the command line"]],
   ["psycopg", [() => import("./wide/psycopg.ts"), "rows in and out over PostgreSQL's protocol, beside PostgreSQL"]],
+  ["map", [() => import("./wide/map.ts"), "the dashboard's map of those rows, while batches stream in"]],
   ["billion", [() => import("./billion/main.ts"), "a billion rows: loading them, a view of them, and batches"]],
   ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
   ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs and more nodes"]],

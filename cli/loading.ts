@@ -42,8 +42,8 @@ function withLoadOptions(command: Command): Command {
     )
     .option("--null <text>", "a value that stands for NULL, such as -999 (repeatable)", more)
     .option("--create", "make the array from the files' columns, unless it exists")
-    .option("--dims <names>", "with --create: the dimensions (default: ra,dec or lon,lat or x,y)", names)
-    .option("--key <names>", "with --create: what identifies a row (default: DUPLICATES)", names)
+    .option("--dims <names>", "with --create: the dimensions (default: a pair like ra,dec or x,y; else a table)", names)
+    .option("--key <names>", "with --create: what identifies a row (default: nothing, so rows may repeat)", names)
     .hook("preAction", () => {
       const { create, dims, key } = command.opts();
       if (!create && (dims || key))

@@ -31,7 +31,13 @@ export function createProgram(): Command {
   program
     .command("generate")
     .description("write a made-up array, its SQL and a sequence of batches")
-    .addArgument(new Argument("<dataset>").choices(["geo", "ptf", "sky"]))
+    .addArgument(
+      new Argument("<dataset>", "map points, detections on a grid of pixels, or detections in degrees").choices([
+        "geo",
+        "ptf",
+        "sky",
+      ]),
+    )
     .requiredOption("-o, --out <folder>", "where to write; it must be empty or new")
     .option("--rows <count>", "rows in the first load", wholeNumber(0), 100_000)
     .option("--batches <count>", "batches after it", wholeNumber(0), 10)

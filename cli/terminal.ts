@@ -42,8 +42,9 @@ export function formatTable(
 }
 
 /** One line: what a batch did, how long it took, and each node's processor time. */
-export function describeBatch({ version, rows, rejected, duplicate, report }: BatchResult): string {
-  const accepted = counted(rows, "row") + (rejected > 0 ? ` (${rejected.toLocaleString("en-US")} rejected)` : "");
+export function describeBatch({ version, rows, rejected, passedOver, duplicate, report }: BatchResult): string {
+  const aside = (count: number, how: string): string => (count > 0 ? ` (${count.toLocaleString("en-US")} ${how})` : "");
+  const accepted = counted(rows, "row") + aside(passedOver ?? 0, "of them passed over") + aside(rejected, "rejected");
   if (duplicate) return `version ${version}: ${accepted}, loaded before`;
   const load = report.nodes.map(({ id, cpuMs }) => `${id} ${duration(cpuMs)}`).join(", ");
   return `version ${version}: ${accepted} in ${duration(report.totalMs)}, ${counted(report.viewRowsUpdated, "view row")} changed; cpu ${load}`;

@@ -3,9 +3,9 @@
 import { ArrayViewError } from "../shared/base/errors.ts";
 import type { Status } from "../shared/wire/protocol/api.ts";
 import { fetchStatus, messageOf } from "./cluster/api.ts";
+import { ClusterPage } from "./cluster-page.ts";
 import { ConsolePage } from "./console/page.ts";
 import { DoctorPage } from "./doctor/page.ts";
-import { ClusterPage } from "./load/page.ts";
 import { addressOf, currentPage, type Page } from "./page/address.ts";
 import { element } from "./page/dom.ts";
 import { Masthead } from "./page/masthead.ts";
@@ -21,7 +21,7 @@ const pages = {
   console: new ConsolePage(),
   doctor: new DoctorPage((findings) => masthead.showFindings(findings)),
 };
-/** The latest, unless the page is locked. */
+/** Absent at first, and while the page asks for a token. */
 let status: Status | undefined;
 
 function openInConsole(sql: string): void {

@@ -85,7 +85,7 @@ export function judge(
 function causeNamedBy(code: string, message: string): CauseName | undefined {
   if (code === "limit" && tellsOfMemory(message)) return "out_of_memory";
   if (code === "limit" && message.endsWith("raise view.max_rows")) return "view_too_large";
-  if (code === "bad_input" && message.includes(CUT_OFF)) return "slow_client";
+  if (code === "bad_input" && message.startsWith(CUT_OFF)) return "slow_client";
   if (code !== "unavailable") return CAUSE_BY_CODE.get(code);
   return isOutOfSpace(message) ? "disk_full" : BAD_DISK.test(message) ? "disk_failing" : undefined;
 }

@@ -149,8 +149,8 @@ export class Coordinator {
       for (const statement of statements.slice(0, -1))
         await run(statement)
           .then((answer) => this.consume(answer, (own) => script.discard(own)))
-          .catch(script.blame);
-      return script.withBlame(await run(must(statements.at(-1), "a statement")).catch(script.blame));
+          .catch(script.addAccount);
+      return script.accounted(await run(must(statements.at(-1), "a statement")).catch(script.addAccount));
     } finally {
       share.release();
     }
@@ -278,5 +278,3 @@ export class Coordinator {
     keepLatest(this.recent, { version, array: name, id: id ?? null, rows, ...report, commitMs }, BATCHES_LISTED);
   }
 }
-
-/** Reads a result to its end, as a query in the middle of a script can still fail. */

@@ -1,13 +1,18 @@
 /** Turns a view of a similarity join back into a query of the rows that the join matched. */
 import { SHAPES } from "../../shared/compute/shapes/registry.ts";
-import { foldName } from "../../shared/data/schema.ts";
+import { foldName, indexOfName } from "../../shared/data/schema.ts";
 import type { Neighbours } from "../../shared/wire/protocol/api.ts";
 import { parserOf } from "./parse/query.ts";
-import type { CompiledView } from "./plan.ts";
-import { sqlNameOf } from "./sql-name.ts";
+import type { CompiledView, Plan } from "./plan.ts";
 import type { Select, Source, Term } from "./syntax.ts";
 import { SqlText } from "./text.ts";
-import { spells, Tokens } from "./tokens.ts";
+import { type Name, spells, Tokens } from "./tokens.ts";
+import { traitsOf } from "./traits.ts";
+
+interface Key {
+  readonly column: string;
+  readonly term: Term;
+}
 
 /** Undefined unless the view's own `FROM` begins with a similarity join, and its rows say whose matches they are of. */
 export function neighboursOf({ definition, plan }: CompiledView): Neighbours | undefined {
@@ -18,31 +23,39 @@ export function neighboursOf({ definition, plan }: CompiledView): Neighbours | u
   const [{ first, joins }, ...otherChains] = select.from;
   const [join, ...laterJoins] = joins;
   const [a, b] = [nameOf(first), join && nameOf(join.source)];
-  if (!join?.shapes || a === undefined || b === undefined) return undefined;
-  const columns = plan.fields.map(({ name }) => name);
-  const keys = keysOf(select, a, columns, sql);
+  // Without a grouping or an identity, one row may stand for several of `a`'s.
+  if (!join?.shapes || !a || !b || !(select.groupBy || traitsOf(plan).identity)) return undefined;
+  const keys = keysOf(select, a, plan, sql);
   if (keys.length === 0) return undefined;
+  const matched = keys.every(({ term }) => isColumnOf(term, b)) ? a : b;
 
   const measured = join.shapes.find(({ name }) => SHAPES.get(name.text.toUpperCase())?.metric);
   const name = ["distance", measured?.args[0]?.quantities[0]?.unit].filter(Boolean).join("_");
-  const distance = measured ? `DISTANCE(${sqlNameOf(a)}, ${sqlNameOf(b)}) AS ${name}, ` : "";
+  const distance = measured ? `DISTANCE(${sql.of(a)}, ${sql.of(b)}) AS ${name}, ` : "";
   const end = Math.max(...select.from.flatMap((chain) => [chain.first, ...chain.joins].map((each) => each.end)));
   const rest = sql.of({ start: join.start, end });
   return {
     select: [
-      sql.of({ start: query.start, end: select.start }),
-      `SELECT ${laterJoins.length + otherChains.length > 0 ? "DISTINCT " : ""}${distance}${sqlNameOf(b)}.*\n`,
+      sql.of({ start: query.start, end: select.start }).replace(/[(\s]+$/, "\n"),
+      `SELECT ${laterJoins.length + otherChains.length > 0 ? "DISTINCT " : ""}${distance}${sql.of(matched)}.*\n`,
       // A row with no match has no neighbours, and not one of NULLs.
       `FROM ${sql.of(first)} ${rest.replace(/^LEFT\b\s*(OUTER\b\s*)?/i, "")}`,
     ].join(""),
     where: select.where ? textOf(select.where, sql) : null,
-    keys,
+    keys: keys.map(({ column, term }) => ({
+      column,
+      term: term.kind === "column" ? sql.of(term) : `(${textOf(term, sql)})`,
+    })),
     hasDistance: measured !== undefined,
   };
 }
 
-function nameOf(source: Source): string | undefined {
-  return source.alias?.text ?? (source.kind === "named" ? source.name.text : undefined);
+function nameOf(source: Source): Name | undefined {
+  return source.alias ?? (source.kind === "named" ? source.name : undefined);
+}
+
+function isColumnOf(term: Term, side: Name): boolean {
+  return term.kind === "column" && foldName(term.table?.text ?? "") === foldName(side.text);
 }
 
 /** A term's span leaves out the parentheses at its ends, as in `a + b) * c`. This has them. */
@@ -58,20 +71,13 @@ function textOf(term: Term, sql: SqlText): string {
 }
 
 /** The view's grouping columns, or else its columns of the side `a`. There are none if a grouping column cannot be told. */
-function keysOf({ items, groupBy }: Select, a: string, columns: readonly string[], sql: SqlText): Neighbours["keys"] {
+function keysOf({ items, groupBy }: Select, a: Name, { fields }: Plan, sql: SqlText): Key[] {
   const selected = items.flatMap((item) => (item.kind === "term" ? item : []));
-  const keyOf = (term: Term, alias?: { text: string }): Neighbours["keys"][number] | undefined => {
-    const name = alias?.text ?? (term.kind === "column" ? term.name.text : sql.of(term));
-    const column = columns.find((own) => foldName(own) === foldName(name));
-    return column === undefined
-      ? undefined
-      : { column, term: term.kind === "column" ? sql.of(term) : `(${textOf(term, sql)})` };
+  const keyOf = (term: Term, alias?: Name): Key | undefined => {
+    const field = fields[indexOfName(fields, alias?.text ?? (term.kind === "column" ? term.name.text : sql.of(term)))];
+    return field && { column: field.name, term };
   };
-  if (!groupBy)
-    return selected.flatMap(({ term, alias }) => {
-      const isOfA = term.kind === "column" && foldName(term.table?.text ?? "") === foldName(a);
-      return (isOfA && keyOf(term, alias)) || [];
-    });
+  if (!groupBy) return selected.flatMap(({ term, alias }) => (isColumnOf(term, a) && keyOf(term, alias)) || []);
 
   const keys = groupBy.map((term) => {
     const text = foldName(term.kind === "column" && !term.table ? term.name.text : sql.of(term));

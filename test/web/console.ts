@@ -64,7 +64,15 @@ export function consoleTests() {
     await page.locator(".relations summary").last().click();
     await button("odd one").click();
     await text(".cm-content").toBe('SELECT FROM stars s WHERE s.mag AND WITHIN_SPHERE"odd one"');
+    await write("");
+    await page.keyboard.type("select ra, dec");
+    await page.getByRole("option", { name: "DESC", exact: true }).waitFor();
+    await page.waitForTimeout(100);
+    await page.keyboard.type('\nfrom "pl');
+    await page.getByRole("option", { name: "plain" }).click();
+    await text(".cm-line").toBe('select ra, dec\nfrom "plain"');
     await button("SELECT 41 + 1").click();
+    await text(".history").toContain("select ra, dec");
     await text(".cm-content").toBe("SELECT 41 + 1");
   });
 

@@ -133,10 +133,20 @@ export function mapTests() {
     },
   );
 
+  test("a name that is not there is said to be so, until it is", async () => {
+    await db.sql(THREE_STARS);
+    const { text } = await visit("#show=S&at=20,5&zoom=100");
+    await text(".density .notice").toBe("There is no array or materialized view named S.");
+    await db.sql(FIELD);
+    await text(".density .readout").toMatch(/^2 rows mapped/);
+    await db.sql("DROP ARRAY s CASCADE");
+    await text(".density .notice").toContain("There is no array");
+  });
+
   test("a result is shown on the map, and an address that anyone wrote cannot write", async () => {
     await db.sql(THREE_STARS);
     const { page, run, link, text } = await visit("#console");
-    await run("SELECT 1; SELECT ra, dec FROM stars WHERE mag > 1 -- the faint ones");
+    await run("SELECT 1; SELECT ra, dec, ra FROM stars WHERE mag > 1 -- the faint ones");
     await link("Show on the map").click();
     await text(".density .readout").toMatch(/^2 rows mapped/);
     const query = "SELECT 1) a; DROP ARRAY stars; SELECT * FROM (SELECT 1";

@@ -4,9 +4,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
 import { expect, onTestFinished, test } from "vitest";
+import { onPath } from "../../bench/harness/browser.ts";
 import { freePort } from "../../bench/peers/postgres-server.ts";
 import { makeSecrets } from "../../shared/wire/secrets/make.ts";
-import { onPath } from "../support/browser.ts";
 import { scratch, up } from "../support/processes.ts";
 import { db, eventually, PHONE, STARS, visit } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished } from "vitest";
+import { CHROMIUM, launchBrowser } from "../../bench/harness/browser.ts";
 import { connect } from "../../dist/client/index.js";
-import { CHROMIUM, launchBrowser } from "../support/browser.ts";
 import { scratch, up } from "../support/processes.ts";
 
 if (!CHROMIUM) console.warn("There is no chromium on PATH, so the dashboard's browser tests are skipped.");

@@ -54,14 +54,21 @@ export async function query(
   signal = AbortSignal.timeout(PATIENCE_MS),
   params: JsonValue[] = [],
 ): Promise<SqlResult> {
-  const result: SqlResult = await (await sendSql({ sql, params, readOnly: true }, "application/json", signal)).json();
+  const result: SqlResult = await (
+    await sendSql({ sql, params, readOnly: true }, "application/json", signal, "dashboard")
+  ).json();
   // A reply that had all arrived is parsed in spite of the signal.
   signal.throwIfAborted();
   return result;
 }
 
-export function sendSql(request: SqlRequest, accept: string, signal: AbortSignal): Promise<Response> {
-  const headers = { accept, "content-type": "application/json" };
+export function sendSql(
+  request: SqlRequest,
+  accept: string,
+  signal: AbortSignal,
+  client = "console",
+): Promise<Response> {
+  const headers = { accept, "content-type": "application/json", "arrayview-client": client };
   return send("v1/sql", { method: "POST", headers, body: JSON.stringify(request), signal });
 }
 

@@ -1,6 +1,6 @@
 import { type Completion, type CompletionSource, ifNotIn } from "@codemirror/autocomplete";
 import { keywordCompletionSource, schemaCompletionSource } from "@codemirror/lang-sql";
-import { sqlName } from "../cluster/sql-text.ts";
+import { quoteName, sqlName } from "../cluster/sql-text.ts";
 import { DIALECT } from "./dialect.ts";
 import type { Relations } from "./relations.ts";
 
@@ -24,12 +24,18 @@ export function completionsFor(relations: Relations): CompletionSource[] {
     // The library knows which array an alias stands for.
     if (context.matchBefore(AFTER_POINT))
       return schemaCompletionSource({ dialect: DIALECT, schema: Object.fromEntries(described) })(context);
-    const word = context.matchBefore(/[\p{L}_][\p{L}\p{N}_]*/u);
-    if (!word && !context.explicit) return null;
     const options = [
       ...relations.all.map(({ name, kind }) => optionOf(name, kind)),
       ...described.flatMap(([, own]) => own),
     ];
+    const quoted = context.tokenBefore(["QuotedIdentifier"]);
+    if (quoted && !/."$/.test(quoted.text))
+      return {
+        from: quoted.from + 1,
+        options: options.map((own) => ({ ...own, apply: quoteName(own.label).slice(1) })),
+      };
+    const word = context.matchBefore(/[\p{L}_][\p{L}\p{N}_]*/u);
+    if (!word && !context.explicit) return null;
     return { from: word?.from ?? context.pos, options, validFor: /^[\p{L}\p{N}_]+$/u };
   };
   const keywords = keywordCompletionSource(DIALECT, true);

@@ -79,7 +79,8 @@ export class Editor {
       extensions: [
         INPUT,
         keymap.of([...bindings, ...defaultKeymap, ...historyKeymap]),
-        autocompletion({ override: completions, icons: false }),
+        // Enter at the end of a line must begin the next, and not take the first suggestion.
+        autocompletion({ override: completions, icons: false, selectOnOpen: false }),
         [DIALECT.language, history(), bracketMatching(), lineNumbers(), EditorView.lineWrapping, LOOK, marks],
         EditorView.contentAttributes.of({ "aria-label": "SQL", tabindex: "0" }),
         EditorView.updateListener.of(({ docChanged }) => docChanged && onChange()),

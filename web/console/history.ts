@@ -25,7 +25,11 @@ export class History {
   }
 
   private keep(scripts: readonly string[]): void {
-    localStorage.setItem(KEY, JSON.stringify(scripts));
+    try {
+      localStorage.setItem(KEY, JSON.stringify(scripts));
+    } catch {
+      // The storage is full, and a script must run all the same.
+    }
     this.draw();
   }
 

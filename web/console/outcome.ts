@@ -8,6 +8,9 @@ import { counted, duration } from "../page/format.ts";
 import { resultTable } from "../page/result-table.ts";
 import { type FirstRows, readFirstRows } from "./first-rows.ts";
 
+const MAY_HAVE_COMMITTED =
+  "Statements that change something may have committed. Before you run them again, look under Requests on the doctor's page.";
+
 /** What came of a script, as the console shows it. */
 export interface Outcome {
   readonly summary: string;
@@ -43,10 +46,15 @@ export function isExplain(statement: string): boolean {
 
 /** `reword` may tell an error's message in other words. */
 export function failureOf(error: unknown, signal: AbortSignal, reword = (message: string) => message): Outcome {
-  if (signal.aborted) return { summary: "Cancelled. A statement that changes something may still commit." };
+  if (signal.aborted) return { summary: "Cancelled", notices: [MAY_HAVE_COMMITTED] };
   const [summary, message] =
     error instanceof ArrayViewError
       ? [`Failed: ${error.code}`, reword(error.message)]
       : ["Failed", `The result broke off: ${messageOf(error)}`];
-  return { summary, body: element("pre", { class: "failure", role: "alert" }, message) };
+  const isSure = error instanceof ArrayViewError && error.code !== "unavailable";
+  return {
+    summary,
+    notices: isSure ? [] : [MAY_HAVE_COMMITTED],
+    body: element("pre", { class: "failure", role: "alert" }, message),
+  };
 }

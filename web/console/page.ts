@@ -32,9 +32,9 @@ export class ConsolePage {
   private readonly summary = element("p", { class: "caption", role: "status" });
   private readonly notices = element("ul", { class: "notices" });
   private readonly mapLink = element("a", {}, "Show on the map");
-  private readonly uses = element(
+  private readonly exports = element(
     "div",
-    { class: "buttons uses", hidden: "" },
+    { class: "buttons exports", hidden: "" },
     button("Copy", () => this.copy()),
     ...Object.entries(FILE_FORMATS).map(([name, format]) => button(`Download ${name}`, () => this.download(format))),
     this.mapLink,
@@ -58,7 +58,7 @@ export class ConsolePage {
         button("Explain", () => this.explain()),
         this.cancel,
         this.summary,
-        this.uses,
+        this.exports,
       ),
       this.notices,
       this.body,
@@ -69,6 +69,8 @@ export class ConsolePage {
   constructor() {
     this.body.hidden = true;
     this.editor.text = sessionStorage.getItem(DRAFT_KEY) ?? "";
+    // Leaving would stop a script half-way.
+    addEventListener("beforeunload", (event) => this.running && event.preventDefault());
   }
 
   async update({ version, arrays }: Status): Promise<void> {
@@ -79,8 +81,10 @@ export class ConsolePage {
     await this.relations.update(version, arrays);
   }
 
-  /** Undo brings back the text that this replaces. */
+  /** The text that this replaces goes into the history. */
   write(sql: string): void {
+    const draft = this.editor.text.trim();
+    if (draft && draft !== this.suggested) this.history.add(draft);
     this.editor.text = sql;
     this.editor.focus();
   }
@@ -101,23 +105,24 @@ export class ConsolePage {
   private run(prefix = ""): Promise<void> {
     const { text: whole, passage } = this.editor;
     const sql = prefix + passage.text;
-    const placed = (error: string): string => {
+    const markIn = (error: string): string => {
       const mistake = mistakeIn(whole, sql, passage.start - prefix.length, error);
       if (whole === this.editor.text) this.editor.mark(mistake);
       return mistake?.message ?? error;
     };
-    return this.alone("Running…", async (signal) => {
+    return this.exclusively("Running…", async (signal) => {
       this.editor.mark(undefined);
+      this.body.ariaBusy = "true";
       this.history.add(passage.text.trim());
       const request = { sql, readOnly: prefix !== "" };
-      this.show(await outcomeOf(request, signal).catch((error) => failureOf(error, signal, placed)));
+      this.show(await outcomeOf(request, signal).catch((error) => failureOf(error, signal, markIn)));
     });
   }
 
   private download(format: FileFormat): Promise<void> {
     const sql = this.result?.sql ?? "";
     const progress = (bytes: number): void => setText(this.cancel, `Cancel, at ${size(bytes)}`);
-    return this.alone("Downloading…", async (signal) => {
+    return this.exclusively("Downloading…", async (signal) => {
       const summary = await download(sql, format, signal, progress).then(
         (version) => `Downloaded all rows as ${format.name} · version ${version}`,
         (error) => (signal.aborted ? "Cancelled." : `Nothing was saved: ${messageOf(error)}`),
@@ -138,7 +143,7 @@ export class ConsolePage {
   }
 
   /** Does nothing while something else runs. */
-  private async alone(doing: string, act: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  private async exclusively(doing: string, act: (signal: AbortSignal) => Promise<void>): Promise<void> {
     if (this.running) return;
     this.running = new AbortController();
     this.cancel.hidden = false;
@@ -156,11 +161,12 @@ export class ConsolePage {
     this.notices.replaceChildren(...notices.map((notice) => element("li", {}, notice)));
     this.body.replaceChildren(body ?? "");
     this.body.hidden = !body;
+    this.body.ariaBusy = "false";
     this.body.scrollTo(0, 0);
     this.result = result;
-    this.uses.hidden = !result;
+    this.exports.hidden = !result;
     this.mapLink.hidden = /^(show|describe)\b/i.test(result?.sql ?? "");
-    this.mapLink.href = addressOf("cluster", parametersOf({ source: result && { query: result.sql } }));
+    this.mapLink.href = addressOf("cluster", parametersOf({ source: result && { query: withOwnNames(result) } }));
   }
 }
 
@@ -169,4 +175,12 @@ function onceOnly(pressed: HTMLButtonElement): HTMLButtonElement {
   pressed.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), { capture: true });
   pressed.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
   return pressed;
+}
+
+/** The map tells columns apart by their names, so a second `ra` becomes `ra_4`, after its place. */
+function withOwnNames({ sql, names }: NonNullable<Outcome["result"]>): string {
+  const folded = names.map((name) => name.toLowerCase());
+  if (new Set(folded).size === names.length) return sql;
+  const own = names.map((name, i) => sqlName(folded.indexOf(folded[i]) === i ? name : `${name}_${i + 1}`));
+  return `SELECT * FROM (${sql}) AS result (${own.join(", ")})`;
 }

@@ -24,10 +24,16 @@ export class Controls {
     { class: "controls" },
     ...[this.source, this.x, this.y, this.surface, this.measure].map((choice) => choice.element),
   );
+  hasSources = false;
+  private missing?: string;
   private result: Option<Source>[] = [];
 
   constructor(private readonly onChange: (setting: Setting) => void) {
     this.surface.offer(SURFACES.map((value) => ({ key: value, text: value, value })));
+  }
+
+  get isSourceMissing(): boolean {
+    return this.source.key === this.missing;
   }
 
   get axes(): Axes | undefined {
@@ -48,13 +54,19 @@ export class Controls {
     return this.surface.choose(on);
   }
 
-  /** Returns whether `wanted` is among them, and so has been chosen. A result stays on offer until another takes its place. */
-  offerSources({ arrays, views }: Status, wanted: Source | undefined): boolean {
+  /** Chooses `wanted`, even if there is none of its name. A result stays on offer until another takes its place. */
+  offerSources({ arrays, views }: Status, wanted: Source | undefined): void {
     if (wanted && "query" in wanted) this.result = [{ key: RESULT_KEY, text: "the console's result", value: wanted }];
     const optionsOf = (named: readonly { name: string }[], group: string): Option<Source>[] =>
       named.map(({ name }) => ({ key: name, text: name, group, value: { name } }));
-    this.source.offer([...optionsOf(arrays, "Arrays"), ...optionsOf(views, "Views"), ...this.result]);
-    return this.source.choose(wanted && ("name" in wanted ? wanted.name : RESULT_KEY));
+    const options = [...optionsOf(arrays, "Arrays"), ...optionsOf(views, "Views"), ...this.result];
+    const name = wanted && ("name" in wanted ? wanted.name : RESULT_KEY);
+    const found = options.find(({ key }) => key.toLowerCase() === name?.toLowerCase());
+    const missing = name === undefined || found ? [] : optionsOf([{ name }], "Not there");
+    this.hasSources = options.length > 0;
+    this.source.offer([...options, ...missing]);
+    this.source.choose(found?.key ?? name);
+    this.missing = missing[0]?.key;
   }
 
   offerColumns(columns: readonly Axis[]): void {

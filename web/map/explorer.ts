@@ -1,14 +1,14 @@
 import type { Status } from "../../shared/wire/protocol/api.ts";
 import { messageOf } from "../cluster/api.ts";
 import { Refresher } from "../cluster/refresher.ts";
-import { currentPage, currentParameters, noteParameters } from "../page/address.ts";
 import { button, card, element } from "../page/dom.ts";
+import { Bookmark } from "./bookmark.ts";
 import { ChunkCard } from "./chunk-card.ts";
 import { Controls, type Setting } from "./controls.ts";
 import { DensityLayer } from "./density-layer.ts";
 import { areDegrees, guessSurface, spaceFor } from "./guess.ts";
 import { MapCanvas } from "./map-canvas.ts";
-import { type Picture, parametersOf, pictureIn, type Source } from "./picture.ts";
+import type { Source } from "./picture.ts";
 import { type Extent, fetchCells, fetchColumns, fetchExtent, positionsIn, rowsOfCell } from "./queries.ts";
 import { RowsCard } from "./rows-card.ts";
 import type { Axes, Point, Range } from "./space.ts";
@@ -27,10 +27,7 @@ export class Explorer {
   /** The stamps at which the chunks and columns, and the extent, were last read. */
   private read: { catalog?: string; extent?: string } = {};
   private extent?: Extent;
-  /** The parameters that were last read from the address, or written to it. */
-  private address?: string;
-  /** What the address asks for, until the columns and the extent are known. */
-  private wanted?: Picture;
+  private readonly bookmark = new Bookmark();
   private isSurfaceChosen = false;
   private hasFailed = false;
 
@@ -68,33 +65,29 @@ export class Explorer {
     });
     new ResizeObserver(() => this.restart()).observe(canvas);
     // The user may be about to follow a link, which must have the latest move in it.
-    for (const type of ["pointerleave", "blur"]) canvas.addEventListener(type, () => this.note(false));
+    for (const type of ["pointerleave", "blur"]) canvas.addEventListener(type, () => this.writeAddress(false));
   }
 
   get hasSource(): boolean {
-    return this.controls.source.value !== undefined;
+    return this.controls.hasSources;
   }
 
   update(status: Status): void {
     const { controls } = this;
     const before = { source: controls.source.key, stamp: this.stamp };
-    const parameters = currentParameters();
-    const visited = `${parameters}` === this.address ? undefined : pictureIn(parameters);
-    this.address = `${parameters}`;
-    const isOffered = controls.offerSources(status, visited?.source);
+    const isVisited = this.bookmark.read();
+    controls.offerSources(status, (isVisited && this.bookmark.wanted?.source) || controls.source.value);
     this.chunks.layer.nodes = status.nodes.map(({ id }) => id);
     // Chunks also split and move between batches, which makes no new version.
     this.stamp = JSON.stringify([status.version, status.nodes.map(({ state, chunks }) => [state, chunks])]);
-    if (visited || controls.source.key !== before.source) {
-      this.wanted = isOffered ? visited : undefined;
-      this.forget("source");
-    } else if (this.stamp !== before.stamp || this.hasFailed) this.refresher.renew();
+    if (isVisited || controls.source.key !== before.source) this.forget("source");
+    else if (this.stamp !== before.stamp || this.hasFailed) this.refresher.renew();
   }
 
   private choose(setting: Setting): void {
-    this.wanted = undefined;
+    this.bookmark.wanted = undefined;
     this.forget(setting);
-    this.note(true);
+    this.writeAddress(true);
   }
 
   /** Drops all that follows from a setting, and reads it again. */
@@ -126,16 +119,12 @@ export class Explorer {
     this.refresher.restart();
   }
 
-  /** Writes the picture into the address, unless that has one which is yet to be shown. */
-  private note(isStep: boolean): void {
-    if (this.wanted || currentPage() !== "cluster" || `${currentParameters()}` !== this.address) return;
+  private writeAddress(isStep: boolean): void {
     const { controls, extent, viewport } = this;
     const on = extent || this.isSurfaceChosen ? controls.surface.value : undefined;
     const camera = viewport.isMoved ? viewport.camera : undefined;
     const frame = camera && extent && on === "Plane" ? ([extent.x, extent.y] as const) : undefined;
-    const parameters = parametersOf({ ...controls.picture, on, camera, frame });
-    this.address = `${parameters}`;
-    noteParameters(parameters, isStep);
+    this.bookmark.write({ ...controls.picture, on, camera, frame }, isStep);
   }
 
   /** Lists the rows of the nearest cell that has any. */
@@ -151,12 +140,19 @@ export class Explorer {
     const [source, { stamp }] = [this.controls.source.value, this];
     if (source === undefined || !this.densityCard.isConnected) return false;
     this.hasFailed = false;
-    this.note(false);
+    if (this.controls.isSourceMissing) {
+      this.forgetSpace();
+      this.chunks.clear();
+      this.map.say(`There is no array or materialized view named ${this.controls.source.key}.`);
+      this.densityCard.ariaBusy = "false";
+      return false;
+    }
+    this.writeAddress(false);
     try {
       if (this.read.catalog !== stamp) await this.readCatalog(source, signal);
       this.read.catalog = stamp;
       this.map.say(await this.readRows(source, stamp, signal));
-      this.note(false);
+      this.writeAddress(false);
     } catch (error) {
       if (signal.aborted) return false;
       this.hasFailed = true;
@@ -172,7 +168,7 @@ export class Explorer {
     // A view can be replaced by one with other columns.
     const axes = JSON.stringify(controls.axes);
     controls.offerColumns(await fetchColumns(source, signal));
-    if (this.wanted) this.isSurfaceChosen = controls.choose(this.wanted);
+    if (this.bookmark.wanted) this.isSurfaceChosen = controls.choose(this.bookmark.wanted);
     if (JSON.stringify(controls.axes) !== axes) this.forgetSpace();
     await this.chunks.read(source, signal);
   }
@@ -183,13 +179,13 @@ export class Explorer {
     const title = "name" in source ? source.name : "The result";
     if (!axes) return `${title} has fewer than the two columns of numbers or times that a map needs.`;
     if (!this.viewport.isMoved && this.read.extent !== stamp) {
-      const { frame, camera } = this.wanted ?? {};
+      const { frame, camera } = this.bookmark.wanted ?? {};
       const extent = frame ? { x: frame[0], y: frame[1], lon: frame[0] } : await fetchExtent(source, axes, signal);
-      if (extent) this.frame(axes, extent);
+      if (extent) this.showAll(axes, extent);
       else this.forgetSpace();
       if (camera) this.viewport.look(camera);
       this.read.extent = stamp;
-      this.wanted = undefined;
+      this.bookmark.wanted = undefined;
     }
     const { view } = this.map;
     if (!view || !this.extent) return `${title} has no rows to map yet. They appear here as batches land.`;
@@ -201,7 +197,7 @@ export class Explorer {
   }
 
   /** Puts all the rows in sight. While they stay within the extent that was read before, the picture keeps still. */
-  private frame(axes: Axes, extent: Extent): void {
+  private showAll(axes: Axes, extent: Extent): void {
     const holds = (outer: Range, inner: Range): boolean => outer[0] <= inner[0] && inner[1] <= outer[1];
     if (this.read.extent && this.extent && holds(this.extent.x, extent.x) && holds(this.extent.y, extent.y)) return;
     const { surface } = this.controls;

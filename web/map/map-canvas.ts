@@ -43,8 +43,9 @@ export class MapCanvas {
       canvas.addEventListener(type, ({ offsetX, offsetY }) => this.pointAt([offsetX, offsetY]));
     // A finger leaves as soon as it is lifted, which is when the readout can be seen.
     canvas.addEventListener("pointerleave", ({ pointerType }) => pointerType === "touch" || this.pointAt(undefined));
-    for (const type of ["keydown", "blur"]) canvas.addEventListener(type, () => this.pointAt(undefined));
-    canvas.addEventListener("focus", () => canvas.matches(":focus-visible") && this.pointAt(undefined));
+    canvas.addEventListener("blur", () => this.pointAt(undefined));
+    canvas.addEventListener("keydown", () => this.pointAt(undefined, true));
+    canvas.addEventListener("focus", () => canvas.matches(":focus-visible") && this.pointAt(undefined, true));
     steer(canvas, viewport, pick);
     viewport.onChange((byUser) => (byUser ? this.drawMoving() : this.draw()));
     onThemeChange(() => this.draw());
@@ -55,7 +56,8 @@ export class MapCanvas {
     return this.viewport.view(this.canvas);
   }
 
-  pointAt(at: Point | undefined): void {
+  pointAt(at: Point | undefined, byKeys = false): void {
+    this.canvas.classList.toggle("keyed", byKeys);
     this.pointer = at;
     this.updateReadout();
   }
@@ -90,7 +92,7 @@ export class MapCanvas {
 
   private updateReadout(): void {
     const { canvas } = this;
-    const hasKeys = canvas.matches(":focus-visible") && !this.pointer;
+    const hasKeys = canvas.classList.contains("keyed");
     this.readout.ariaLive = hasKeys ? "polite" : "off";
     const at: Point | undefined = hasKeys ? [canvas.clientWidth / 2, canvas.clientHeight / 2] : this.pointer;
     setText(this.words, this.layer.read(this.view, at));

@@ -19,7 +19,7 @@ function fromOf(source: Source): string {
   return "name" in source ? sqlName(source.name) : `(${source.query}\n) AS result`;
 }
 
-/** Those that are numbers or times. */
+/** The columns that are numbers or times. */
 export async function fetchColumns(source: Source, signal: AbortSignal): Promise<Axis[]> {
   const described =
     "name" in source
@@ -90,7 +90,7 @@ export function rowsOfCell(source: Source, { sql }: Grid, { row, column }: Cell)
   return `SELECT * FROM ${fromOf(source)}\nWHERE ${sql.where}\n  AND ${sql.row} = ${row}\n  AND ${sql.column} = ${column}`;
 }
 
-/** Of those rows that have one along these axes. */
+/** A row that has no position along these axes is left out. */
 export function positionsIn({ columns, rows }: SqlResult, axes: Axes): Point[] {
   const places = axes.map((axis) => columns.findIndex(({ name }) => name === axis.name));
   return rows.flatMap((row): Point[] => {

@@ -11,8 +11,8 @@ const MOST_ROWS = 100;
 
 interface Listing {
   readonly sql: string;
-  /** Follows the count of its rows. */
-  readonly whose: string;
+  /** Which rows they are, in the words that follow their count. */
+  readonly which: string;
   /** Set for rows of a view, which may have neighbours. */
   readonly view?: string;
   /** The listing that led to this one. */
@@ -52,7 +52,7 @@ export class RowsCard {
   }
 
   async showCell(source: Source, sql: string, place: string): Promise<void> {
-    await this.list({ sql, whose: `at ${place}`, view: "name" in source ? source.name : undefined }, false);
+    await this.list({ sql, which: `at ${place}`, view: "name" in source ? source.name : undefined }, false);
   }
 
   close(): void {
@@ -60,7 +60,7 @@ export class RowsCard {
     void this.list(undefined, false);
   }
 
-  /** The button that was pressed for it may go, so then it `takesFocus`. */
+  /** The list `takesFocus` if it replaces the button that has that. */
   private async list(listing: Listing | undefined, takesFocus: boolean): Promise<void> {
     this.reading?.abort();
     this.reading = new AbortController();
@@ -87,7 +87,7 @@ export class RowsCard {
   private show(listing: Listing, result: SqlResult, neighbours: Neighbours | null): void {
     const rows = result.rows.slice(0, MOST_ROWS);
     const count = (result.rows.length > MOST_ROWS ? "The first " : "") + counted(rows.length, "row");
-    setText(this.summary, `${count} ${listing.whose}`);
+    setText(this.summary, `${count} ${listing.which}, as of version ${result.version}`);
     const leads =
       neighbours && rows.map((row) => this.leadTo({ ...listingOf(neighbours, result, row), before: listing }));
     const texts = rows.map((row) => row.map((value) => (value === null ? null : String(value))));
@@ -113,6 +113,6 @@ function listingOf(
   const all = [...conditions, ...(where === null ? [] : [`(${where})`])];
   return {
     sql: `${select}\nWHERE ${all.join(" AND ")}${hasDistance ? "\nORDER BY 1" : ""}`,
-    whose: `that the join matches with ${conditions.join(" and ")}`,
+    which: `that the join matches with ${conditions.join(" and ")}`,
   };
 }

@@ -59,7 +59,7 @@ function faultOf(facts: Facts, now: ProcessPulse): Finding | undefined {
     .recent("write")
     .some(({ startDateMs, profile }) => profile && fault.dateMs < startDateMs && startDateMs < lastSyncMs);
   const wasFreed = isFull && (fault.freeBytes ?? Infinity) < FULL_BYTES && freeBytes >= FULL_BYTES;
-  const isOver = hasWritten || wasFreed || (now.startDateMs ?? 0) > fault.dateMs;
+  const isOver = hasWritten || wasFreed || Math.min(now.startDateMs ?? 0, lastSyncMs) > fault.dateMs;
   if (isOver && spaceOf(now)) return undefined;
   const evidence = `a write failed ${facts.ago(fault.dateMs)}: ${fault.diskFault}`;
   const cause = isFull ? "disk_full" : "disk_failing";

@@ -1,9 +1,9 @@
 /** Requests that failed, and errors that no request saw. */
 
 import { groupBy } from "../../../shared/base/collections.ts";
-import { REFUSED_NODE } from "../../../shared/base/events/phrases.ts";
+import { CUT_OFF, REFUSED_NODE } from "../../../shared/base/events/phrases.ts";
 import type { Finding, Severity } from "../../../shared/wire/protocol/doctor.ts";
-import { about, finding } from "../causes.ts";
+import { about, type CauseName, finding } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";
@@ -21,14 +21,15 @@ const LOGGED_MS = 60_000;
  */
 export function checkFailures(facts: Facts): Finding[] {
   const failures = facts.recentRequests.filter(({ state }) => state === "failed");
-  return [...groupBy(failures, (failure) => `${kindOf(failure)} ${failure.error?.code}`).values()]
+  const sortOf = (failure: RequestRecord): string =>
+    `${kindOf(failure)} ${failure.error?.code} ${failure.error?.message.startsWith(CUT_OFF)}`;
+  return [...groupBy(failures, sortOf).values()]
     .sort((a, b) => b[b.length - 1].request - a[a.length - 1].request)
     .slice(0, FAILURES_LISTED)
     .map((alike) => {
       const last = alike[alike.length - 1];
       const { cause = "unknown", confidence } = diagnose(facts, last);
-      // A client that has broken off its batch no longer holds anything up.
-      const severity = cause === "slow_client" ? "advice" : severityOf(facts, last);
+      const severity = severityOf(facts, last, cause);
       const more = alike.length > 1 ? `, as did ${alike.length - 1} before it` : "";
       const evidence = `${nameOf(last)} failed ${facts.ago(endOf(last))}${more}: ${last.error?.message}`;
       const isPast = severity === "advice" && last.error?.code === "unavailable";
@@ -41,14 +42,17 @@ function kindOf({ type, subject }: RequestRecord): string {
   return `${type} ${subject}`;
 }
 
-function severityOf(facts: Facts, failure: RequestRecord): Severity {
+function severityOf(facts: Facts, failure: RequestRecord, cause: CauseName): Severity {
+  // A client that has broken off its batch no longer holds anything up.
+  if (cause === "slow_client") return "advice";
   const { type, subject = "", client, batchId, error } = failure;
   const later = facts.recentRequests.filter(({ state, request }) => state === "done" && request > failure.request);
   // An array that does not exist gets no next batch: its name was wrong, and the client's next batch has the right one.
   const isNext = (next: RequestRecord): boolean =>
     kindOf(next) === kindOf(failure) || (next.type === type && next.client === client && !facts.catalog.find(subject));
   const hasSucceeded = later.some(isNext);
-  if (error?.code === "unavailable") return hasSucceeded || isWellSince(facts, failure) ? "advice" : "error";
+  if (error?.code === "unavailable")
+    return hasSucceeded || (cause !== "unknown" && isWellSince(facts, failure)) ? "advice" : "error";
   if (!hasSucceeded && (error?.code === "corrupt" || error?.code === "internal")) return "error";
   // An id that is taken can never be sent again.
   const isUnsent =

@@ -62,7 +62,7 @@ export class PendingBatch {
     return (this.kept.at(-1)?.bytes ?? 0) <= LOOSE_BYTES;
   }
 
-  /** For `cutBackTo`, after a `flush`. */
+  /** How far it has got, which `cutBackTo` can return to. Loose rows are not counted. */
   get mark(): number {
     return this.kept.length;
   }

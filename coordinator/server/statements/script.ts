@@ -13,9 +13,9 @@ export class Script {
   private commits = 0;
   private readonly latest: string[] = [];
 
-  constructor(private readonly length: number) {}
+  constructor(private readonly statementCount: number) {}
 
-  /** For each statement but the last. */
+  /** Reads and drops the answer of a statement that is not the last. A query's rows are computed all the same, as they may fail. */
   async discard(answer: Answer): Promise<void> {
     for await (const _ of answer.tables);
     answer.close();
@@ -25,30 +25,32 @@ export class Script {
     keepLatest(this.latest, `\n  ${this.done}: ${cut(answer.message, LISTED.characters)}`, LISTED.statements);
   }
 
-  /** For `catch`. */
-  readonly blame = (error: unknown): never => {
-    const { done, length, commits, latest } = this;
+  /** Rethrows an error with an account of what has committed before it. */
+  readonly addAccount = (error: unknown): never => {
+    const { done, statementCount, commits, latest } = this;
     if (commits === 0) throw error;
     const { code, message } = asArrayViewError(error);
-    const rest = done + 1 < length ? ", and those after it were not run" : "";
+    const rest = done + 1 < statementCount ? ", and those after it were not run" : "";
     const which =
-      commits > latest.length ? `${commits} before it have committed, the last being` : "These have committed";
-    const account = `Statement ${done + 1} of ${length} failed${rest}. ${which}:${latest.join("")}`;
+      commits > latest.length
+        ? `${commits} ran before it, and what they changed has committed. The last were`
+        : "These ran before it, and what they changed has committed";
+    const account = `Statement ${done + 1} of ${statementCount} failed${rest}. ${which}:${latest.join("")}`;
     throw new ArrayViewError(code, `${message}\n${account}`, { cause: error });
   };
 
   /** The last statement's rows can fail too. An interrupted query has not failed yet, as it runs again. */
-  withBlame(answer: Answer): Answer {
+  accounted(answer: Answer): Answer {
     if (this.commits === 0) return answer;
-    const { blame } = this;
+    const { addAccount } = this;
     async function* tables(): AsyncGenerator<Table> {
       try {
         yield* answer.tables;
       } catch (error) {
-        throw error instanceof Interruption ? error : blame(error);
+        throw error instanceof Interruption ? error : addAccount(error);
       }
     }
     const { again } = answer;
-    return { ...answer, tables: tables(), again: again && (async () => this.withBlame(await again())) };
+    return { ...answer, tables: tables(), again: again && (async () => this.accounted(await again())) };
   }
 }

@@ -20,6 +20,7 @@ test.each([
   `SELECT a.id AS own, COUNT(b.id) AS n FROM p a LEFT ${JOIN.replace("WITH", "AND a.id <> b.id WITH")} BOX(0:2) GROUP BY 1`,
   `SELECT (a.x + 1) // (2) AS zone, COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY zone, a.s, a.f, a.t`,
   `WITH q AS (SELECT * FROM p WHERE x > 1) SELECT COUNT(*) AS n FROM q a ${JOIN} L1(3) NEAREST 2 GROUP BY a.id`,
+  `WITH q AS (SELECT * FROM p) (SELECT COUNT(*) AS n FROM q "from" ${JOIN.replace("a.x", '"from".x')} L1(1) GROUP BY b.id)`,
   `SELECT a.id, b.id AS other, 1 AS n FROM p a ${JOIN} L1(*) NEAREST 1`,
   `SELECT COUNT(DISTINCT b.id) AS n FROM p a ${JOIN} L1(2) JOIN p c ON c.t = b.t GROUP BY a.id`,
 ])("each row has as many neighbours as its view counts: %s", async (view) => {
@@ -34,7 +35,7 @@ test.each([
     const found = await cluster.rows(
       `${neighbours.select} WHERE ${own.join(" AND ")} AND (${neighbours.where ?? true})`,
     );
-    expect(found.length).toBe(row[place("n")]);
+    expect(view.includes("zone") ? found.length : new Set(found.map(String)).size).toBe(row[place("n")]);
   }
 });
 
@@ -42,6 +43,7 @@ test.each([
   "SELECT * FROM p",
   "SELECT a.id FROM p a JOIN p b ON a.s = b.s",
   `SELECT COUNT(*) AS n FROM p a ${JOIN} L1(1)`,
+  `SELECT a.s, b.id FROM p a ${JOIN} L1(1)`,
   "SELECT id FROM p UNION SELECT id FROM p",
 ])("there are none for %s", async (view) => {
   expect((await clusterWith(view)).neighbours).toBeUndefined();

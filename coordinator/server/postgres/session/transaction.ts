@@ -88,7 +88,7 @@ export class ClientTransaction {
     await this.pending?.flush();
   }
 
-  /** For `cutBackTo`, once its rows have been checked. */
+  /** How far its checked rows reach, which `cutBackTo` can return to. */
   get mark(): number {
     return this.pending?.mark ?? 0;
   }

@@ -1,11 +1,11 @@
-import type { Status } from "../../shared/wire/protocol/api.ts";
-import { Explorer } from "../map/explorer.ts";
-import { element } from "../page/dom.ts";
-import { welcome } from "../page/welcome.ts";
-import { indexesCard } from "../tuning/indexes.ts";
-import { layoutsCard, worthShowing } from "../tuning/layouts.ts";
-import { Batches } from "./batches.ts";
-import { Nodes } from "./nodes.ts";
+import type { Status } from "../shared/wire/protocol/api.ts";
+import { Batches } from "./load/batches.ts";
+import { Nodes } from "./load/nodes.ts";
+import { Explorer } from "./map/explorer.ts";
+import { element } from "./page/dom.ts";
+import { welcome } from "./page/welcome.ts";
+import { indexesCard } from "./tuning/indexes.ts";
+import { layoutsCard, worthShowing } from "./tuning/layouts.ts";
 
 /** The first page: the maps, and how the cluster is doing. */
 export class ClusterPage {

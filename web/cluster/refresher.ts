@@ -1,4 +1,4 @@
-/** Lets a drag or a turn of the wheel end before anything is asked. */
+/** Changes that follow each other sooner are one drag or turn of the wheel, which may end before anything more is asked. */
 const SETTLE_MS = 120;
 
 /**
@@ -9,6 +9,7 @@ export class Refresher {
   private running?: AbortController;
   private timer?: number;
   private isWanted = false;
+  private changedMs = -Infinity;
 
   constructor(private readonly refresh: (signal: AbortSignal) => Promise<boolean>) {}
 
@@ -16,7 +17,8 @@ export class Refresher {
   restart(): void {
     this.running?.abort();
     this.isWanted = true;
-    this.wait(SETTLE_MS);
+    this.wait(performance.now() - this.changedMs < SETTLE_MS ? SETTLE_MS : 0);
+    this.changedMs = performance.now();
   }
 
   /** The data has changed. An answer on its way is let through, or under a stream of batches none would ever come. */

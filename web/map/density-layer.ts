@@ -9,6 +9,7 @@ import type { Grid, Point, View } from "./space.ts";
 
 /** Bounds the time of painting: more pixels than this are taken in blocks. */
 const MOST_SAMPLES = { still: 1_000_000, moving: 100_000 };
+const STRIDE = 12;
 /** Cells are too small to hit, so a pick takes the nearest one within this. */
 const REACH_PIXELS = 16;
 
@@ -85,10 +86,8 @@ export class DensityLayer implements Layer {
       const image = new ImageData(Math.ceil(view.width / block), Math.ceil(view.height / block));
       const [pixels, palette] = [new Uint32Array(image.data.buffer), this.palette()];
       for (let top = 0; top < image.height; top++) {
-        for (let left = 0; left < image.width; left++) {
-          const cell = this.cellAt(view.invert((left + 0.5) * block, (top + 0.5) * block));
-          if (cell) pixels[top * image.width + left] = palette[cell.shade];
-        }
+        const line = pixels.subarray(top * image.width, (top + 1) * image.width);
+        this.paintLine(line, (left) => view.invert((left + 0.5) * block, (top + 0.5) * block), palette);
       }
       this.picture.width = image.width;
       this.picture.height = image.height;
@@ -116,6 +115,36 @@ export class DensityLayer implements Layer {
     if (cell && measure)
       parts.push(`${nameOfMeasure(measure)} ${cell.shade < SHADES ? scale.show(cell.value) : "NULL"}`);
     return parts.join(" · ");
+  }
+
+  /** A projection is slow to invert, so that is done for every few pixels, unless the positions between them bend. */
+  private paintLine(line: Uint32Array, positionAt: (left: number) => Point | undefined, palette: Uint32Array): void {
+    if (!this.density) return;
+    const { grid, cells } = this.density;
+    let [row, column, pixel] = [Number.NaN, Number.NaN, 0];
+    const paint = (left: number, x: number, y: number): void => {
+      const own = grid.rowOf(y);
+      const next = grid.columnOf(x, own);
+      if (own !== row || next !== column) {
+        const cell = cells.get((row = own))?.get((column = next));
+        pixel = cell ? palette[cell.shade] : 0;
+      }
+      line[left] = pixel;
+    };
+    let from = positionAt(0);
+    for (let start = 0; start < line.length; start += STRIDE) {
+      const to = positionAt(start + STRIDE);
+      if (from && to && grid.isStraight(from, to)) {
+        const [right, up] = [(to[0] - from[0]) / STRIDE, (to[1] - from[1]) / STRIDE];
+        for (let i = 0; i < STRIDE; i++) paint(start + i, from[0] + i * right, from[1] + i * up);
+      } else {
+        for (let left = start; left < start + STRIDE; left++) {
+          const position = positionAt(left);
+          if (position) paint(left, position[0], position[1]);
+        }
+      }
+      from = to;
+    }
   }
 
   private cellAt(position: Point | undefined): (Cell & { readonly shade: number }) | undefined {

@@ -9,9 +9,9 @@ import { DensityLayer } from "./density-layer.ts";
 import { areDegrees, guessSurface, spaceFor } from "./guess.ts";
 import { MapCanvas } from "./map-canvas.ts";
 import type { Source } from "./picture.ts";
-import { type Extent, fetchCells, fetchColumns, fetchExtent, positionsIn, rowsOfCell } from "./queries.ts";
+import { fetchCells, fetchColumns, fetchExtent, positionsIn, rowsOfCell } from "./queries.ts";
 import { RowsCard } from "./rows-card.ts";
-import type { Axes, Point, Range } from "./space.ts";
+import type { Axes, Extent, Point, Range } from "./space.ts";
 import { Viewport } from "./viewport.ts";
 
 /** The two maps of one source: of its rows, and of its chunks. Their queries take turns, so only one is ever in flight. */

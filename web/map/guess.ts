@@ -1,8 +1,7 @@
 /** A first choice of axes and surface, from the columns' names and values. */
 import { positionsAmong } from "../../shared/data/geometry/position-names.ts";
 import { plane } from "./plane.ts";
-import type { Extent } from "./queries.ts";
-import type { Axes, Axis, Space } from "./space.ts";
+import type { Axes, Axis, Extent, Space } from "./space.ts";
 import { sphere } from "./sphere.ts";
 import { LONGITUDES, type Sight } from "./sphere-grid.ts";
 
@@ -31,7 +30,7 @@ export function guessSurface(axes: Axes, extent: Extent): Surface {
   return SURFACES.find((surface) => surface.toLowerCase() === position?.surface) ?? "Plane";
 }
 
-export function areDegrees({ x, y }: Extent): boolean {
+export function areDegrees({ x, y }: Pick<Extent, "x" | "y">): boolean {
   return x[0] >= LONGITUDES[0] && x[1] <= LONGITUDES[1] && y[0] >= -90 && y[1] <= 90;
 }
 

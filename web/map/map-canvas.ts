@@ -12,7 +12,8 @@ export interface Layer {
   read(view: View | undefined, at: Point | undefined): string;
 }
 
-const STILL_MS = 150;
+/** New cells mostly come sooner than this after a move, and are then painted in full detail. */
+const STILL_MS = 400;
 
 /**
  * A canvas that follows the viewport, with a line that reads what is under the pointer or, for the keyboard, in the
@@ -69,6 +70,12 @@ export class MapCanvas {
   }
 
   draw(): void {
+    clearTimeout(this.moving);
+    this.moving = undefined;
+    this.paintSoon();
+  }
+
+  private paintSoon(): void {
     this.frame ??= requestAnimationFrame(() => {
       this.frame = undefined;
       const { canvas } = this;
@@ -83,11 +90,8 @@ export class MapCanvas {
 
   private drawMoving(): void {
     clearTimeout(this.moving);
-    this.moving = setTimeout(() => {
-      this.moving = undefined;
-      this.draw();
-    }, STILL_MS);
-    this.draw();
+    this.moving = setTimeout(() => this.draw(), STILL_MS);
+    this.paintSoon();
   }
 
   private updateReadout(): void {

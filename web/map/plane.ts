@@ -113,6 +113,7 @@ function gridOver(axes: Axes, sight: readonly Range[], units: Point, pixels: num
     sql: { row: y.cell, column: x.cell, where: `${x.where} AND ${y.where}` },
     rowOf: y.cellOf,
     columnOf: x.cellOf,
+    isStraight: () => true,
     centreOf: (row, column) => [x.centreOf(column), y.centreOf(row)],
     cell: `${x.size} × ${y.size}`,
   };

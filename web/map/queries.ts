@@ -3,8 +3,9 @@ import type { JsonValue } from "../../shared/data/values/display.ts";
 import type { SqlResult } from "../../shared/wire/protocol/api.ts";
 import { query } from "../cluster/api.ts";
 import { isOrdinary, quoteName, sqlName } from "../cluster/sql-text.ts";
+import { areDegrees } from "./guess.ts";
 import type { Source } from "./picture.ts";
-import type { Axes, Axis, Grid, Point, Range } from "./space.ts";
+import type { Axes, Axis, Extent, Grid, Point, Range } from "./space.ts";
 
 const KINDS = new Map<JsonValue, Axis["kind"]>([
   ["int32", "integer"],
@@ -32,22 +33,20 @@ export async function fetchColumns(source: Source, signal: AbortSignal): Promise
   });
 }
 
-export interface Extent {
-  readonly x: Range;
-  readonly y: Range;
-  /** Of x as a longitude. A field across 0° or 180° is narrow in only one of the two ways of counting. */
-  readonly lon: Range;
-}
-
 /** Undefined if no row has a position. */
 export async function fetchExtent(source: Source, [x, y]: Axes, signal: AbortSignal): Promise<Extent | undefined> {
+  const rangesOf = async (terms: readonly string[]): Promise<Range[] | undefined> => {
+    const items = terms.map((term) => `MIN(${term}), MAX(${term})`).join(", ");
+    const sql = `SELECT ${items} FROM ${fromOf(source)} WHERE ${isOrdinary(x.sql)} AND ${isOrdinary(y.sql)}`;
+    const [ends] = (await query(sql, signal)).rows;
+    return ends[0] === null ? undefined : terms.map((_, i) => [Number(ends[2 * i]), Number(ends[2 * i + 1])]);
+  };
+  const [xs, ys] = (await rangesOf([x.sql, y.sql])) ?? [];
+  if (!xs) return undefined;
+  const width = ([low, high]: Range): number => high - low;
   const from = (least: number): string => `${x.sql} - 360 * FLOOR((${x.sql} / 360) + ${-least / 360})`;
-  const terms = [x.sql, y.sql, from(0), from(-180)].flatMap((term) => [`MIN(${term})`, `MAX(${term})`]);
-  const sql = `SELECT ${terms.join(", ")} FROM ${fromOf(source)} WHERE ${isOrdinary(x.sql)} AND ${isOrdinary(y.sql)}`;
-  const [ends] = (await query(sql, signal)).rows;
-  if (ends[0] === null) return undefined;
-  const [xs, ys, east, both] = [0, 2, 4, 6].map((i): Range => [Number(ends[i]), Number(ends[i + 1])]);
-  return { x: xs, y: ys, lon: east[1] - east[0] < both[1] - both[0] ? east : both };
+  const turned = width(xs) > 180 && areDegrees({ x: xs, y: ys }) && (await rangesOf([from(0), from(-180)]));
+  return { x: xs, y: ys, lon: (turned || [xs]).reduce((a, b) => (width(a) < width(b) ? a : b)) };
 }
 
 /** What a cell's colour stands for, if not the count of its rows. */

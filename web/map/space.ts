@@ -14,6 +14,14 @@ export interface Axis {
 
 export type Axes = readonly [x: Axis, y: Axis];
 
+/** Where the rows lie. */
+export interface Extent {
+  readonly x: Range;
+  readonly y: Range;
+  /** Of x as a longitude. A field across 0° or 180° is narrow in only one of the two ways of counting. */
+  readonly lon: Range;
+}
+
 /** What is in the middle, and how closely it is seen. Maps of different sizes can share one. */
 export interface Camera {
   readonly centre: Point;
@@ -59,6 +67,8 @@ export interface Grid {
   rowOf(y: number): number;
   columnOf(x: number, row: number): number;
   centreOf(row: number, column: number): Point;
+  /** Whether the positions between two nearby pixels lie evenly between theirs. */
+  isStraight(from: Point, to: Point): boolean;
   /** A cell's size, in words. */
   readonly cell: string;
 }

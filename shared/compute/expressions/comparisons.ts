@@ -88,12 +88,28 @@ function extreme(direction: number): ScalarFunction {
       );
     },
     apply: (args, { result }) =>
+      extremeOfPlain(args, direction) ??
       buildColumn(result, args[0].length, (row) => {
         const beats = (a: Column, b: Column): boolean => isNull(b, row) || direction * compareCells(a, row, b, row) > 0;
         const winner = args.reduce((best, arg) => (!isNull(arg, row) && beats(arg, best) ? arg : best));
         return valueAt(winner, row);
       }),
   };
+}
+
+/** Undefined unless all are numbers that a double holds, and none is NULL. NaN is the greatest. */
+function extremeOfPlain(args: readonly Column[], direction: number): Column | undefined {
+  if (!args.every((arg) => arg.kind === "number" && !arg.nulls && !arg.low)) return undefined;
+  const [first, ...others] = args.map((arg) => asNumbers(arg).values);
+  const best = blank(Float64Array, first.length);
+  best.set(first);
+  for (const values of others) {
+    for (let row = 0; row < best.length; row++) {
+      const gain = direction * (values[row] - best[row]);
+      if (gain > 0 || Number.isNaN(direction > 0 ? values[row] : best[row])) best[row] = values[row];
+    }
+  }
+  return numberColumn(best);
 }
 
 export const COMPARISONS: Record<string, ScalarFunction> = {

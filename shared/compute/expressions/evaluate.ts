@@ -86,10 +86,13 @@ function rowsWhereAll([first, ...others]: readonly Expression[], frame: Frame, o
 /** Each condition is tried on the rows that the earlier ones have not passed. */
 function rowsWhereAny(conditions: readonly Expression[], frame: Frame, onFailure: OnFailure): Int32Array {
   const hasPassed = blank(Uint8Array, frame.length).fill(0);
-  for (const [i, condition] of conditions.entries()) {
-    const open = i === 0 ? sharedRows(frame.length) : rowsWith(hasPassed, 0);
-    const passing = rowsWhere(condition, i === 0 ? frame : frame.subset(open), forSubset(onFailure, open));
-    kernels.setFlags(i === 0 ? passing : pickRows(open, passing), passing.length, hasPassed);
+  let count = 0;
+  for (const condition of conditions) {
+    const open = count === 0 ? sharedRows(frame.length) : rowsWith(hasPassed, 0);
+    const passing = rowsWhere(condition, count === 0 ? frame : frame.subset(open), forSubset(onFailure, open));
+    if (passing.length === frame.length) return passing;
+    kernels.setFlags(count === 0 ? passing : pickRows(open, passing), passing.length, hasPassed);
+    count += passing.length;
   }
   return rowsWith(hasPassed, 1);
 }

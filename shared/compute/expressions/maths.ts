@@ -14,13 +14,15 @@ function real(name: string, compute: (a: number, b: number) => number, arity = 1
       const [firsts, seconds = firsts] = args.map((arg) => asNumbers(arg).values);
       const nulls = anyNull(args);
       const failures = new Failures(nulls, firsts.length, onFailure);
-      const results = new Float64Array(firsts.length);
+      const results = blank(Float64Array, firsts.length).fill(0);
+      let [lastA, lastB, result] = [Number.NaN, Number.NaN, 0];
       for (let row = 0; row < results.length; row++) {
         if (nulls !== null && nulls[row] === 1) continue;
         // −0 equals 0, so a view may hold either in place of the other, and no result may tell them apart.
         const a = firsts[row] + 0;
         const b = seconds[row] + 0;
-        const result = compute(a, b);
+        // Neighbouring rows often have the same argument, such as their zone of a grid.
+        if (a !== lastA || b !== lastB) result = compute((lastA = a), (lastB = b));
         if (Number.isFinite(result) || !Number.isFinite(a) || !Number.isFinite(b)) results[row] = result + 0;
         else failures.add(row, `${name}(${arity === 1 ? a : `${a}, ${b}`}) is undefined or out of range`);
       }

@@ -48,7 +48,8 @@ async function play(cluster, postgres, outside, step) {
     case "query":
       return checkQuery(cluster, postgres, body, outcome);
     case "statement":
-      if (postgres) return checkOverPostgres(postgres, text, outcome, step);
+      // Only the protocol has lists.
+      if (postgres && !text.includes("ARRAY_AGG")) return checkOverPostgres(postgres, text, outcome, step);
       return checkOutcome(cluster.sql(text), outcome, step);
     case "batch": {
       const { on_error: onError, ...rest } = pairsIn(words.slice(1));

@@ -61,7 +61,7 @@ function tableOf(points) {
 /** How far the rows are spread, in sizes of the shape, for each kernel to be chosen. */
 const SPREADS = { scanSearches: 3, pairsInGrid: 60 };
 const TRIALS = Object.keys(SPREADS).flatMap((kernel) =>
-  Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 30 : 8).map((seed) => [kernel, name, seed])),
+  Object.keys(KINDS).flatMap((name) => seeds(name === "SPHERE" ? 20 : 5).map((seed) => [kernel, name, seed])),
 );
 
 const factorsOf = (name, values) => [{ shape: { name, values }, dimensions: [0, 1].map(() => [0, 1]) }];

@@ -3,7 +3,7 @@
 import { groupBy } from "../../../shared/base/collections.ts";
 import { CUT_OFF, REFUSED_NODE } from "../../../shared/base/events/phrases.ts";
 import type { Finding, Severity } from "../../../shared/wire/protocol/doctor.ts";
-import { about, type CauseName, finding } from "../causes.ts";
+import { about, CAUSES, type CauseName, finding } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";
@@ -32,7 +32,7 @@ export function checkFailures(facts: Facts): Finding[] {
       const severity = severityOf(facts, last, cause);
       const more = alike.length > 1 ? `, as did ${alike.length - 1} before it` : "";
       const evidence = `${nameOf(last)} failed ${facts.ago(endOf(last))}${more}: ${last.error?.message}`;
-      const isPast = severity === "advice" && last.error?.code === "unavailable";
+      const isPast = severity !== "error" && last.error?.code === "unavailable";
       const fix = isPast ? "The cluster is well again. Send it again, unless that has been done." : fixOf(cause, last);
       return finding(severity, cause, subjectOf(last), evidence, { ...about(last), confidence, fix });
     });
@@ -51,13 +51,14 @@ function severityOf(facts: Facts, failure: RequestRecord, cause: CauseName): Sev
   const isNext = (next: RequestRecord): boolean =>
     kindOf(next) === kindOf(failure) || (next.type === type && next.client === client && !facts.catalog.find(subject));
   const hasSucceeded = later.some(isNext);
-  if (error?.code === "unavailable")
-    return hasSucceeded || (cause !== "unknown" && isWellSince(facts, failure)) ? "advice" : "error";
-  if (!hasSucceeded && (error?.code === "corrupt" || error?.code === "internal")) return "error";
+  const isOutage = error?.code === "unavailable";
+  const isOver = hasSucceeded || (isOutage && cause !== "unknown" && isWellSince(facts, failure));
+  if (!isOver && (isOutage || error?.code === "corrupt" || error?.code === "internal")) return "error";
+  if (CAUSES[cause].category === "deployment") return "advice";
   // An id that is taken can never be sent again.
   const isUnsent =
     batchId !== undefined && !ID_IS_TAKEN.test(error?.message ?? "") && !later.some((next) => next.batchId === batchId);
-  return type === "batch" && (isUnsent || !hasSucceeded) ? "warning" : "advice";
+  return type === "batch" && (isUnsent || !isOver) ? "warning" : "advice";
 }
 
 function isWellSince(facts: Facts, failure: RequestRecord): boolean {

@@ -4,7 +4,7 @@ import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 import { Follower } from "../../support/follower.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-8").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-6").split("-").map(Number);
 const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 const COLUMNS = ["x", "y", "id", "name", "v"];

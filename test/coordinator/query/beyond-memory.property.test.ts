@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "4-6").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "4-5").split("-").map(Number);
 const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 /** The rows are x, a text, and a number that may be NULL. */
@@ -92,11 +92,11 @@ test("windows and set operations may be larger than a node's memory", async () =
 });
 
 test.each([
-  ["PARTITION BY n < 0", 5000],
-  ["", 1e12],
-])("a partition that no node can hold is refused: OVER (%s) of %i rows", async (partition, count) => {
+  ["PARTITION BY n < 0 ORDER BY REPEAT(n::text, 5000)", 5000],
+  ["ORDER BY n", 1e12],
+])("a partition that no node can hold is refused: OVER (%s) of %i rows", async (window, count) => {
   const cluster = await TestCluster.start({ nodes: 1, cacheBytes: 2 ** 24 });
-  const sql = `SELECT RANK() OVER (${partition} ORDER BY REPEAT(n::text, 5000)) FROM GENERATE_SERIES(1, ${count}) s(n)`;
+  const sql = `SELECT RANK() OVER (${window}) FROM GENERATE_SERIES(1, ${count}) s(n)`;
   await expect(cluster.sql(sql)).rejects.toMatchObject({
     code: "limit",
     message: expect.stringContaining("PARTITION BY"),

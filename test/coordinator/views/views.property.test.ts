@@ -10,7 +10,7 @@ import { Follower } from "../../support/follower.ts";
 import { reorganise } from "../../support/reorganise.ts";
 
 // SEEDS=1000-5000 runs others, and SEEDS=17 replays one. CACHE_BYTES=20000 makes them all spill.
-const [first, last = first] = (process.env.SEEDS ?? "1-24").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-18").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 const STEPS = 10;

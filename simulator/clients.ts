@@ -158,7 +158,7 @@ export class Clients {
       const { code, message } = asArrayViewError(error);
       const lacksRoom = this.cluster.layout.memoryBytes !== undefined && message.includes("for all running requests");
       if (!this.excused.has(code) && !lacksRoom) throw error;
-      ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
+      ok(code !== "corrupt" || /\b[nc]\d+\/(runs|spool)-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);
     });
   }

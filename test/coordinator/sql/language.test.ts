@@ -262,3 +262,10 @@ test.each(["[x:double]", "[x:double; y:double]"])("skipping within the runs of %
     expect(await cluster.rows(query, [low, length])).toEqual([[count]]);
   }
 });
+
+test("a script whose last query fails in its rows says what has committed before it", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await expect(
+    cluster.sql("CREATE TABLE t (n BIGINT); SELECT 1; INSERT INTO t VALUES (0); SELECT 1 / n FROM t"),
+  ).rejects.toThrow(/by zero.*\nStatement 4 of 4 failed\. .*\n {2}1: created .*\n {2}3: inserted 1 row$/);
+});

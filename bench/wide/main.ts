@@ -1,4 +1,5 @@
 /** The whole job beside DuckDB: loading WIDE from Parquet and from CSV, asking about it, and exporting it. */
+
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
@@ -14,7 +15,8 @@ import { geometricMean, median } from "../harness/statistics.ts";
 import { timed, timedEach } from "../harness/timing.ts";
 import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";
 import { runCommand } from "./command-line.ts";
-import { EVERYDAY_QUERIES, FIELDS_SQL, NINE_QUERIES, OTHER_QUERIES, rowsSql } from "./workload.ts";
+import { writeWide } from "./file.ts";
+import { EVERYDAY_QUERIES, FIELDS_SQL, NINE_QUERIES, OTHER_QUERIES } from "./workload.ts";
 
 /** As multiples of DuckDB's times, but for the coordinator's share of a load and the disk beside the Parquet file. */
 const MOST = { load: 1, meanQuery: 1.5, query: 4, everyday: 3, export: 3, coordinatorShare: 0.2, disk: 2 };
@@ -38,8 +40,7 @@ export default new Command()
       const lines: Line[] = [];
       for (const format of formats) {
         note(`running ${format}`);
-        const file = join(folder, `wide.${format}`);
-        await DuckDb.during((maker) => maker.run(`COPY (${rowsSql(rows)}) TO ${quoted(file)}`));
+        const file = await writeWide(folder, format, rows);
         await DuckDb.during((peer) =>
           onCluster(async (session, cluster, data) => {
             const race = { session, cluster, peer };

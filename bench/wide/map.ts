@@ -1,5 +1,5 @@
 /** How soon the dashboard has redrawn its map of WIDE after a key, while batches stream in. */
-import { join } from "node:path";
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import type { Page } from "playwright-core";
@@ -10,9 +10,8 @@ import { CHROMIUM, launchBrowser } from "../harness/browser.ts";
 import { inScratchFolder, onCluster } from "../harness/cluster.ts";
 import { expectAtMost, type Line, MACHINE, printFindings, skip } from "../harness/report.ts";
 import { median, quantile } from "../harness/statistics.ts";
-import { DuckDb } from "../peers/duckdb.ts";
 import { runCommand } from "./command-line.ts";
-import { rowsSql } from "./workload.ts";
+import { writeWide } from "./file.ts";
 
 const MOST_MS = 300;
 const MOVES = 20;
@@ -36,8 +35,7 @@ export default new Command()
   .action(({ rows }: { rows: number }) =>
     inScratchFolder(async (folder) => {
       if (!CHROMIUM) skip("there is no chromium on PATH");
-      const file = join(folder, "wide.parquet");
-      await DuckDb.during((maker) => maker.run(`COPY (${rowsSql(rows)}) TO '${file.replaceAll("'", "''")}'`));
+      const file = await writeWide(folder, "parquet", rows);
       const lines = await onCluster(async (session, cluster) => {
         await runCommand(cluster, ["load", "D", file, "--create", "--dims", "ra,dec", "--key", "id"]);
         const done = new AbortController();

@@ -1,4 +1,5 @@
 /** WIDE from and to pandas, beside the command line's load and export of Parquet. */
+
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -7,10 +8,9 @@ import { Command } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
 import { inScratchFolder, onCluster } from "../harness/cluster.ts";
 import { expectAtMost, MACHINE, printFindings } from "../harness/report.ts";
-import { DuckDb } from "../peers/duckdb.ts";
 import { pythonWith } from "../peers/python.ts";
 import { runCommand } from "./command-line.ts";
-import { rowsSql } from "./workload.ts";
+import { writeWide } from "./file.ts";
 
 const MOST_RATIO = 1.3;
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
@@ -19,8 +19,7 @@ export default new Command()
   .option("--rows <count>", "rows", wholeNumber(10), 4_000_000)
   .action(({ rows }: { rows: number }) =>
     inScratchFolder(async (folder) => {
-      const file = join(folder, "wide.parquet");
-      await DuckDb.during((maker) => maker.run(`COPY (${rowsSql(rows)}) TO '${file.replaceAll("'", "''")}'`));
+      const file = await writeWide(folder, "parquet", rows);
       const commands = await onCluster(async (_, cluster) => [
         await runCommand(cluster, ["load", "D", file, "--create", "--dims", "ra,dec", "--key", "id"]),
         await runCommand(cluster, ["sql", "SELECT * FROM D", "-o", join(folder, "back.parquet")]),

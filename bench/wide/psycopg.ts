@@ -1,6 +1,6 @@
 /** A million rows of WIDE through psycopg, from arrayview and from PostgreSQL. */
+
 import { execFile } from "node:child_process";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { Command } from "commander";
@@ -8,10 +8,9 @@ import { wholeNumber } from "../../cli/options.ts";
 import { must } from "../../shared/base/errors.ts";
 import { inScratchFolder, onCluster } from "../harness/cluster.ts";
 import { expectAtMost, MACHINE, printFindings } from "../harness/report.ts";
-import { DuckDb } from "../peers/duckdb.ts";
 import { freePort, PostgresServer } from "../peers/postgres-server.ts";
 import { pythonWith } from "../peers/python.ts";
-import { rowsSql } from "./workload.ts";
+import { writeWide } from "./file.ts";
 
 const MOST_RATIO = 2;
 const SCRIPT = fileURLToPath(new URL("../../../bench/wide/through_psycopg.py", import.meta.url));
@@ -20,8 +19,7 @@ export default new Command()
   .option("--rows <count>", "rows", wholeNumber(10), 1_000_000)
   .action(({ rows }: { rows: number }) =>
     inScratchFolder(async (folder) => {
-      const file = join(folder, "wide.csv");
-      await DuckDb.during((maker) => maker.run(`COPY (${rowsSql(rows)}) TO '${file.replaceAll("'", "''")}'`));
+      const file = await writeWide(folder, "csv", rows);
       const postgres = new PostgresServer(await freePort(), { shared_buffers: "1GB" });
       const { stdout } = await onCluster(async (session) => {
         await postgres.start();

@@ -1,9 +1,9 @@
 /** The fix for a failed request. A cause's own fix is for a load, and seldom fits a statement. */
+import { KEY_IS_TAKEN } from "../ingest/index.ts";
 import { CAUSES, type CauseName } from "./causes.ts";
 import type { RequestRecord } from "./events.ts";
 
 export const ID_IS_TAKEN = /^the batch id .* was already used for other rows/s;
-const KEY_IS_TAKEN = / (is already in .+|comes twice, first in \w+ \d+)$/;
 const AS_IT_SAYS = "Do as the error says.";
 
 export function fixOf(cause: CauseName, { type, text, batchId, error }: RequestRecord): string {

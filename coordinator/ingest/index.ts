@@ -14,6 +14,7 @@ export { blockOfTexts, PendingBatch, type TextRows } from "./batch/pending-batch
 export { readAhead } from "./batch/read-ahead.ts";
 export type { BatchOptions } from "./batch/upload.ts";
 export { Assignments } from "./convert/assignments.ts";
+export { KEY_IS_TAKEN } from "./convert/conflict.ts";
 export { type Blocks, Ingest } from "./convert/ingest.ts";
 export { deletionOf, type Slice } from "./convert/slice.ts";
 export { createFilledTable } from "./create-table-as.ts";

@@ -1,4 +1,4 @@
-import { tableOfRows } from "../../shared/data/columns/table.ts";
+import { withRows } from "../../shared/data/columns/table.ts";
 import type { DataType, Value } from "../../shared/data/types.ts";
 import { showValue } from "../../shared/data/values/display.ts";
 import type { Plan, PlanOf } from "./plan.ts";
@@ -6,7 +6,7 @@ import { traitsOf } from "./traits.ts";
 
 export function listing(columns: Record<string, DataType>, rows: readonly (readonly Value[])[]): PlanOf<"table"> {
   const fields = Object.entries(columns).map(([name, type]) => ({ name, type }));
-  return { kind: "table", fields, table: tableOfRows(Object.values(columns), rows) };
+  return { kind: "table", ...withRows(fields, rows) };
 }
 
 /** A table with a row for each item. Each column gives its type, and how its value follows from an item. */

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { sumOf } from "../../../shared/base/collections.ts";
 import type { RecordPlace } from "../../../shared/base/files/record-file.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import { bytesOf, tableOfRows } from "../../../shared/data/columns/table.ts";
+import { bytesOf, withRows } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { type Spelling, SQL_SPELLING } from "../../../shared/data/values/spelling.ts";
@@ -26,13 +26,7 @@ export interface TextRows {
 
 export function blockOfTexts({ names, texts }: TextRows): SourceBlock {
   const fields = names.map((name): Field => ({ name, type: "string" }));
-  return {
-    fields,
-    table: tableOfRows(
-      fields.map(({ type }) => type),
-      texts,
-    ),
-  };
+  return withRows(fields, texts);
 }
 
 /**

@@ -28,3 +28,6 @@ export function conflictOf(
       : `is already in ${name}${mayBeOwn ? ", or earlier in this batch" : ""}`,
   };
 }
+
+/** How the message of such a fault ends, whatever the key is. */
+export const KEY_IS_TAKEN = / (is already in .+|comes twice, first in \w+ \d+)$/;

@@ -1,4 +1,5 @@
 /** Replies that are sent while they are made, and so can fail after their status has gone out. */
+
 import type { ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,9 +7,8 @@ import { TLSSocket } from "node:tls";
 import type { FastifyReply } from "fastify";
 import { type ArrayViewError, asArrayViewError } from "../../../shared/base/errors.ts";
 import { FRAMES_TYPE, FrameKind, frameHead, HEARTBEAT_MS } from "../../../shared/wire/protocol/frames.ts";
+import { STALL_MS } from "../pieces.ts";
 
-/** Nothing that a later version replaces is freed while a reply is being read, so a reader may pause only this long. */
-const STALL_MS = 600_000;
 /** A reset discards what has not been delivered, so the last bytes get this long to arrive. */
 const LINGER_MS = 500;
 

@@ -1,5 +1,7 @@
 /** Our errors as PostgreSQL's clients expect them: with the SQLSTATE that it gives the same fault, and a position. */
+
 import { ArrayViewError, type ErrorCode } from "../../../shared/base/errors.ts";
+import { KEY_IS_TAKEN } from "../../ingest/index.ts";
 
 /** The faults that only this protocol has. */
 const STATES = {
@@ -89,7 +91,7 @@ const STATES_BY_CODE: Record<ErrorCode, readonly [...(readonly [RegExp, string])
   bad_input: [...IN_VALUES, [/values, not/, "42804"], [/is (a|an) (view|array)/, "42809"], "22000"],
   not_found: [[/\b(array|view|table|relation) (named )?\S/, "42P01"], "42704"],
   conflict: [
-    [/ (is already in .+|comes twice, first in \w+ \d+)$/, "23505"],
+    [KEY_IS_TAKEN, "23505"],
     [/there is already/, "42P07"],
     [/has a column .* already/, "42701"],
     [/is read by|drop it first/, "2BP01"],

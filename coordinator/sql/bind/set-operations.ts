@@ -6,7 +6,7 @@
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { call, columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
-import { tableOfRows } from "../../../shared/data/columns/table.ts";
+import { withRows } from "../../../shared/data/columns/table.ts";
 import { checkExtent } from "../extent.ts";
 import { filtered } from "../filters.ts";
 import { groupedBy, outputsOf, type Plan, projected, unionOf, unnamed } from "../plan.ts";
@@ -93,12 +93,5 @@ export function bindValues({ rows }: ValueList, binding: Binding): Plan {
   );
   const fields = columns.map(([{ type }], i) => ({ name: `column${i + 1}`, type }));
   const values = rows.map((_, row) => columns.map((column) => constantOf(column[row])));
-  return {
-    kind: "table",
-    fields,
-    table: tableOfRows(
-      fields.map(({ type }) => type),
-      values,
-    ),
-  };
+  return { kind: "table", ...withRows(fields, values) };
 }

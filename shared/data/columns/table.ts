@@ -1,5 +1,5 @@
 import { entryOf, sumOf, upTo } from "../../base/collections.ts";
-import type { DataType, Value } from "../types.ts";
+import type { DataType, Field, Value } from "../types.ts";
 import {
   asNumbers,
   buildColumn,
@@ -106,4 +106,18 @@ function textBytesOf(column: StringColumn): number {
 
 export function bytesPerRow(table: Table): number {
   return bytesOf(table) / Math.max(1, table.length);
+}
+
+/** Rows of values as a table, beside the fields that they are of. */
+export function withRows(
+  fields: readonly Field[],
+  rows: readonly (readonly Value[])[],
+): { fields: readonly Field[]; table: Table } {
+  return {
+    fields,
+    table: tableOfRows(
+      fields.map(({ type }) => type),
+      rows,
+    ),
+  };
 }

@@ -1,4 +1,4 @@
-import { tableOfRows } from "../../../../shared/data/columns/table.ts";
+import { withRows } from "../../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../../shared/data/source.ts";
 import type { Field, Value } from "../../../../shared/data/types.ts";
 import { refuse } from "../errors.ts";
@@ -34,13 +34,7 @@ export class BinarySplitter {
     for (let end = this.takeRow(bytes, taken, rows); end >= 0; end = this.takeRow(bytes, taken, rows)) taken = end;
     if (isLast && !this.isOver && taken < bytes.length) refuse("badCopy", "the last row is cut short");
     return {
-      block: {
-        fields,
-        table: tableOfRows(
-          fields.map(({ type }) => type),
-          rows,
-        ),
-      },
+      block: withRows(fields, rows),
       taken,
     };
   }

@@ -1,5 +1,5 @@
 /** The tables of `pg_catalog` and `information_schema`, with the columns that clients read. */
-import { tableOfRows } from "../../../../shared/data/columns/table.ts";
+import { withRows } from "../../../../shared/data/columns/table.ts";
 import type { Field, Value } from "../../../../shared/data/types.ts";
 import { listOf } from "../../../../shared/data/values/lists.ts";
 import type { Plan } from "../../../sql/index.ts";
@@ -316,12 +316,5 @@ export function planOfTable([columns, rowsOf]: Table, facts: Facts): Plan {
     return typeof value === "boolean" ? Number(value) : value;
   };
   const rows = (rowsOf?.(facts) ?? []).map((row) => fields.map((field) => valueIn(row, field)));
-  return {
-    kind: "table",
-    fields,
-    table: tableOfRows(
-      fields.map(({ type }) => type),
-      rows,
-    ),
-  };
+  return { kind: "table", ...withRows(fields, rows) };
 }

@@ -4,9 +4,8 @@ import type { Field } from "../../../../shared/data/types.ts";
 import { readAhead } from "../../../ingest/index.ts";
 import type { Answer } from "../../../storage/index.ts";
 import type { Coordinator } from "../../coordinator.ts";
-import { inPieces } from "../../pieces.ts";
+import { inPieces, STALL_MS } from "../../pieces.ts";
 import { refuse } from "../errors.ts";
-import { STALL_MS } from "../wire/outbox.ts";
 
 /** A client that has been told the types of a result would misread others. */
 export function checkSameTypes(told: readonly Field[], fields: readonly Field[]): void {

@@ -1,5 +1,5 @@
 import { constantColumn } from "../../../../shared/data/columns/column.ts";
-import { type Table, tableOfRows } from "../../../../shared/data/columns/table.ts";
+import { type Table, withRows } from "../../../../shared/data/columns/table.ts";
 import type { Field } from "../../../../shared/data/types.ts";
 import { Watch } from "../../../query/index.ts";
 import { piecesOf } from "../../pieces.ts";
@@ -41,8 +41,5 @@ export async function subscribe(session: Session, { name, since, format }: Comma
 }
 
 function rowOfNulls(fields: readonly Field[]): Table {
-  return tableOfRows(
-    fields.map(({ type }) => type),
-    [fields.map(() => null)],
-  );
+  return withRows(fields, [fields.map(() => null)]).table;
 }

@@ -2,10 +2,9 @@ import type { Socket } from "node:net";
 import { ByteWriter } from "../../../../formats/common/byte-writer.ts";
 import type { StringColumn } from "../../../../shared/data/columns/column.ts";
 import { copyBytes } from "../../../../shared/data/columns/texts.ts";
+import { STALL_MS } from "../../pieces.ts";
 import { hangUp } from "../errors.ts";
 
-/** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
-export const STALL_MS = 600_000;
 const FULL_BYTES = 2 ** 16;
 
 /** The server's messages, which gather here until they are flushed. */

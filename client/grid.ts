@@ -2,11 +2,11 @@ import ndarray, { type NdArray } from "ndarray";
 import { readArrow } from "../formats/arrow/reader.ts";
 import { fail } from "../shared/base/errors.ts";
 import { checkLimit } from "../shared/base/limits.ts";
-import { quoteName } from "../shared/data/column-names.ts";
 import { asNumbers, isNull, valueAt } from "../shared/data/columns/column.ts";
 import { numbersOf } from "../shared/data/columns/table.ts";
 import { indexOfName } from "../shared/data/schema.ts";
 import { ARROW_TYPE } from "../shared/data/source.ts";
+import { quoteName } from "../shared/data/sql-names.ts";
 import { isInteger } from "../shared/data/types.ts";
 import type { Session } from "./session.ts";
 

@@ -3,8 +3,8 @@ import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
 import type { Contact } from "../launcher/contact.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
 import { hasCode } from "../shared/base/errors.ts";
-import { quoteName } from "../shared/data/column-names.ts";
 import { ARROW_TYPE, type SourceBlock } from "../shared/data/source.ts";
+import { quoteName } from "../shared/data/sql-names.ts";
 import { DATA_TYPES, type Field } from "../shared/data/types.ts";
 import type { JsonValue } from "../shared/data/values/display.ts";
 import type {

@@ -17,7 +17,7 @@ export async function transact(cluster: SimulatedCluster, clients: Clients): Pro
   const { dice } = cluster;
   const batch = clients.newBatch(clients.randomContent(dice.pick(["ledger", "archive"])));
   const running = cluster.insist(async (coordinator, life) => {
-    const transaction = new ClientTransaction(coordinator);
+    const transaction = new ClientTransaction(coordinator, "simulator");
     try {
       const versions = new Set<number>();
       for (const relation of dice.times(3, () => dice.pick(clients.relations))) {
@@ -34,7 +34,7 @@ export async function transact(cluster: SimulatedCluster, clients: Clients): Pro
       transaction.cutBackTo(mark);
       return dice.chance(0.8) ? await transaction.commit({ id: batch.id }) : undefined;
     } finally {
-      transaction.rollBack();
+      transaction.close();
     }
   });
   // The loss of a node ends its version, and a change of a column its rows.

@@ -2,7 +2,7 @@ import type { Session } from "../../client/session.ts";
 import { AGGREGATES } from "../../shared/compute/aggregates/registry.ts";
 import { FUNCTIONS } from "../../shared/compute/expressions/registry.ts";
 import { SHAPES } from "../../shared/compute/shapes/registry.ts";
-import { quoteName } from "../../shared/data/column-names.ts";
+import { quoteName } from "../../shared/data/sql-names.ts";
 import { DATA_TYPES } from "../../shared/data/types.ts";
 import { oneLine } from "../terminal.ts";
 import { piecesOf } from "./statements.ts";

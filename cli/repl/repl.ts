@@ -1,7 +1,7 @@
 import type { Session } from "../../client/session.ts";
 import { asArrayViewError, fail } from "../../shared/base/errors.ts";
 import { Queue } from "../../shared/base/runtime/queue.ts";
-import { quoteName } from "../../shared/data/column-names.ts";
+import { quoteName } from "../../shared/data/sql-names.ts";
 import type { Presentation } from "../sql/formats.ts";
 import { toStdout } from "../sql/output.ts";
 import { runScript } from "../sql/run-script.ts";

@@ -134,6 +134,12 @@ export const CAUSES = {
     explanation: "One step of the work needs more memory than a process has.",
     fix: "Do as the error says, or raise --memory.",
   },
+  too_many_uploads: {
+    category: "resource",
+    explanation:
+      "The batches that are on their way fill the coordinator's room for them, so further ones are not read.",
+    fix: "Stop any client that stalls, send fewer large batches at once, or raise --memory.",
+  },
   late_view: {
     category: "resource",
     explanation: "A batch takes longer to reach a view than its freshness target allows.",
@@ -194,6 +200,12 @@ export const CAUSES = {
     explanation:
       "A client is slow to send the rest of its batch, or broke off. None of a batch is stored before all has come.",
     fix: "Mend or stop that client. Have it gather a batch before it begins to send.",
+  },
+  open_transaction: {
+    category: "application",
+    explanation:
+      "A client has left a transaction open. Its inserts are not stored, its reads see no new batch, and what those replace stays on disk.",
+    fix: "Have it commit or roll back. psycopg and SQLAlchemy begin a transaction by themselves, unless they are told autocommit.",
   },
   unknown: {
     category: "unknown",

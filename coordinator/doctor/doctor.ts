@@ -4,7 +4,7 @@ import type { Gauges } from "../../shared/wire/gauges.ts";
 import type { NodesAdvice } from "../../shared/wire/protocol/api.ts";
 import { SHEET_NAMES } from "../../shared/wire/protocol/doctor.ts";
 import type { SystemTables } from "../sql/index.ts";
-import type { Database } from "../storage/index.ts";
+import type { Database, OpenTransaction } from "../storage/index.ts";
 import { Collector, PULSE_MS } from "./collect/collector.ts";
 import type { Action } from "./events.ts";
 import { Facts } from "./facts.ts";
@@ -89,7 +89,8 @@ export class Doctor {
         this.nodesAdvice = { ms: clock.now(), advice: this.adviseNodes() };
       return this.nodesAdvice.advice;
     };
-    const live = { requests: () => collector.unstoredRequests(), adviseNodes };
+    const transactions = (): OpenTransaction[] => [...this.database.requests.transactions];
+    const live = { requests: () => collector.unstoredRequests(), transactions, adviseNodes };
     return new Facts(collector.events, catalog, clock.dateMs(), live);
   }
 

@@ -1,4 +1,4 @@
-/** The events from which the doctor reasons. They are stored, so a later release may only add optional fields. */
+/** The events from which the doctor reasons. They are stored, so a later release must still read them. */
 
 import { z } from "zod";
 import type { EventKind, Stamp } from "../../shared/base/events/event-files.ts";
@@ -56,7 +56,7 @@ const PROFILE = z.object({
 
 /** Where a request that is open stands. */
 const PLACE = z.object({
-  at: z.enum(["cluster", "turn", "client", "nodes", "coordinator"]),
+  at: z.enum(["cluster", "memory", "turn", "client", "nodes", "coordinator"]),
   calls: z.array(z.object({ node: z.string(), method: z.string() })),
   hasTurn: z.boolean(),
   /** The time since the request last showed any progress. */
@@ -72,6 +72,7 @@ const REQUEST = z.object({
   text: z.string(),
   subject: z.string().optional(),
   batchId: z.string().optional(),
+  isLoad: z.boolean().optional(),
   /** The names that it needs a turn for. Absent if they are many, or all. */
   claim: z.array(z.string()).optional(),
   /** How many views had to follow its array. */
@@ -81,6 +82,7 @@ const REQUEST = z.object({
   ms: AMOUNT,
   turnMs: AMOUNT,
   clientMs: AMOUNT,
+  memoryMs: AMOUNT.optional(),
   cpuMs: AMOUNT,
   rows: AMOUNT,
   rowsScanned: AMOUNT,

@@ -5,6 +5,7 @@ import type { NodesAdvice } from "../../shared/wire/protocol/api.ts";
 import type { RequestRow } from "../../shared/wire/protocol/doctor.ts";
 import type { Counters } from "../../shared/wire/protocol/vitals.ts";
 import { type ArrayEntry, type Catalog, type Settings, settingsOf } from "../catalog/index.ts";
+import type { OpenTransaction } from "../storage/index.ts";
 import type { EventOf, NodePulse, ProcessPulse, Profile, Pulse, RequestRecord } from "./events.ts";
 import type { EventStore } from "./store.ts";
 
@@ -12,6 +13,13 @@ import type { EventStore } from "./store.ts";
 export const RECENT_MS = 15 * 60_000;
 
 export type Committed = RequestRecord & { readonly profile: Profile };
+
+/** What only a coordinator that runs can tell. */
+interface Live {
+  requests(): RequestRecord[];
+  transactions(): OpenTransaction[];
+  adviseNodes(): NodesAdvice | undefined;
+}
 
 /**
  * What is known of a cluster at one moment, whether it runs or not. All that the doctor says is a pure function of
@@ -28,8 +36,7 @@ export class Facts {
     readonly events: EventStore,
     readonly catalog: Catalog,
     readonly dateMs: number,
-    /** What only a coordinator that runs can tell. */
-    readonly live?: { requests(): RequestRecord[]; adviseNodes(): NodesAdvice | undefined },
+    readonly live?: Live,
   ) {
     this.pulse = events.latest("pulse");
     this.settings = settingsOf(catalog);

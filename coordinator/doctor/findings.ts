@@ -4,11 +4,12 @@ import { adviseMemory } from "./advice/memory.ts";
 import { adviseNodeCount } from "./advice/node-count.ts";
 import { advisePlanner } from "./advice/planner.ts";
 import { adviseChunks, adviseSlices } from "./advice/sizes.ts";
+import { checkClients, checkTransactions, checkUploads } from "./checks/clients.ts";
 import { checkDisks } from "./checks/disks.ts";
 import { checkFailures, checkLogs } from "./checks/failures.ts";
 import { checkHotChunks } from "./checks/hot-chunks.ts";
 import { checkCoordinator, checkNodes } from "./checks/processes.ts";
-import { checkClients, checkPastRogues, checkRogues } from "./checks/rogues.ts";
+import { checkPastRogues, checkRogues } from "./checks/rogues.ts";
 import { checkFreshness, checkSlowdowns, checkStuck } from "./checks/slowdowns.ts";
 import { checkViews } from "./checks/views.ts";
 import type { Facts } from "./facts.ts";
@@ -22,6 +23,8 @@ const CHECKS: readonly Check[] = [
   checkRogues,
   checkPastRogues,
   checkClients,
+  checkUploads,
+  checkTransactions,
   checkHotChunks,
   checkViews,
   checkFreshness,

@@ -6,10 +6,8 @@ import type { RequestRecord } from "./events.ts";
 export const ID_IS_TAKEN = /^the batch id .* was already used for other rows/s;
 const AS_IT_SAYS = "Do as the error says.";
 
-export function fixOf(cause: CauseName, { type, text, batchId, error }: RequestRecord): string {
+export function fixOf(cause: CauseName, { isLoad, batchId, error }: RequestRecord): string {
   const message = error?.message ?? "";
-  // A load is recorded by its mode, which is one word.
-  const isLoad = type === "batch" && !/\s/.test(text);
   const again = batchId === undefined ? "" : " Then send it again under the same id.";
   switch (cause) {
     case "bad_rows":

@@ -64,7 +64,6 @@ export {
   withInputs,
   withoutViews,
 } from "./plan.ts";
-export { sqlNameOf } from "./sql-name.ts";
 export {
   type Aggregation,
   anchorOf,

@@ -1,6 +1,7 @@
 /** Turns a view of a similarity join back into a query of the rows that the join matched. */
 import { SHAPES } from "../../shared/compute/shapes/registry.ts";
 import { foldName, indexOfName } from "../../shared/data/schema.ts";
+import { sqlName } from "../../shared/data/sql-names.ts";
 import type { Neighbours } from "../../shared/wire/protocol/api.ts";
 import { parserOf } from "./parse/query.ts";
 import type { CompiledView, Plan } from "./plan.ts";
@@ -11,7 +12,9 @@ import { traitsOf } from "./traits.ts";
 
 interface Key {
   readonly column: string;
-  readonly term: Term;
+  readonly term: string;
+  /** The side of which it is a plain column, if it is one. */
+  readonly side?: Name;
 }
 
 /** Undefined unless the view's own `FROM` begins with a similarity join, and its rows say whose matches they are of. */
@@ -27,7 +30,7 @@ export function neighboursOf({ definition, plan }: CompiledView): Neighbours | u
   if (!join?.shapes || !a || !b || !(select.groupBy || traitsOf(plan).identity)) return undefined;
   const keys = keysOf(select, a, plan, sql);
   if (keys.length === 0) return undefined;
-  const matched = keys.every(({ term }) => isColumnOf(term, b)) ? a : b;
+  const matched = keys.every(({ side }) => isNamed(side, b)) ? a : b;
 
   const measured = join.shapes.find(({ name }) => SHAPES.get(name.text.toUpperCase())?.metric);
   const name = ["distance", measured?.args[0]?.quantities[0]?.unit].filter(Boolean).join("_");
@@ -42,10 +45,7 @@ export function neighboursOf({ definition, plan }: CompiledView): Neighbours | u
       `FROM ${sql.of(first)} ${rest.replace(/^LEFT\b\s*(OUTER\b\s*)?/i, "")}`,
     ].join(""),
     where: select.where ? textOf(select.where, sql) : null,
-    keys: keys.map(({ column, term }) => ({
-      column,
-      term: term.kind === "column" ? sql.of(term) : `(${textOf(term, sql)})`,
-    })),
+    keys: keys.map(({ column, term }) => ({ column, term })),
     hasDistance: measured !== undefined,
   };
 }
@@ -54,8 +54,8 @@ function nameOf(source: Source): Name | undefined {
   return source.alias ?? (source.kind === "named" ? source.name : undefined);
 }
 
-function isColumnOf(term: Term, side: Name): boolean {
-  return term.kind === "column" && foldName(term.table?.text ?? "") === foldName(side.text);
+function isNamed(name: Name | undefined, side: Name): boolean {
+  return foldName(name?.text ?? "") === foldName(side.text);
 }
 
 /** A term's span leaves out the parentheses at its ends, as in `a + b) * c`. This has them. */
@@ -71,21 +71,38 @@ function textOf(term: Term, sql: SqlText): string {
 }
 
 /** The view's grouping columns, or else its columns of the side `a`. There are none if a grouping column cannot be told. */
-function keysOf({ items, groupBy }: Select, a: Name, { fields }: Plan, sql: SqlText): Key[] {
+function keysOf({ items, groupBy }: Select, a: Name, plan: Plan, sql: SqlText): Key[] {
+  const { fields } = plan;
   const selected = items.flatMap((item) => (item.kind === "term" ? item : []));
   const keyOf = (term: Term, alias?: Name): Key | undefined => {
-    const field = fields[indexOfName(fields, alias?.text ?? (term.kind === "column" ? term.name.text : sql.of(term)))];
-    return field && { column: field.name, term };
+    const isColumn = term.kind === "column";
+    const field = fields[indexOfName(fields, alias?.text ?? (isColumn ? term.name.text : sql.of(term)))];
+    if (!field) return undefined;
+    return isColumn
+      ? { column: field.name, term: sql.of(term), side: term.table }
+      : { column: field.name, term: `(${textOf(term, sql)})` };
   };
-  if (!groupBy) return selected.flatMap(({ term, alias }) => (isColumnOf(term, a) && keyOf(term, alias)) || []);
+  const listed = selected.flatMap(({ term, alias }) => keyOf(term, alias) ?? []);
+  const stars = items.flatMap((item) => (item.kind === "star" ? item : []));
+  /** The columns that tell the view's rows apart, which `a.*` and `GROUP BY ALL` do not name. */
+  const identity = (traitsOf(plan).identity ?? []).map((place): Key | undefined => {
+    const column = fields[place].name;
+    const isOfStar = stars.length === 1 && isNamed(stars[0].table, a);
+    const starred = isOfStar ? { column, term: `${sql.of(a)}.${sqlName(column)}`, side: a } : undefined;
+    return listed.find((key) => key.column === column) ?? starred;
+  });
+  if (!groupBy)
+    return (stars.length > 0 ? identity : listed).flatMap((key) => (key && isNamed(key.side, a) ? key : []));
 
-  const keys = groupBy.map((term) => {
+  const keys = groupBy.flatMap((term) => {
     const text = foldName(term.kind === "column" && !term.table ? term.name.text : sql.of(term));
     const item =
       term.kind === "number"
         ? items[Number(term.text) - 1]
         : selected.find((own) => [sql.of(own.term), own.alias?.text ?? ""].map(foldName).includes(text));
-    return item?.kind === "term" ? keyOf(item.term, item.alias) : keyOf(term);
+    return item?.kind === "term"
+      ? keyOf(item.term, item.alias)
+      : (keyOf(term) ?? (text === "all" ? identity : undefined));
   });
   return keys.every((key) => key !== undefined) ? keys : [];
 }

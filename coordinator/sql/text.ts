@@ -1,12 +1,11 @@
 import { type ErrorCode, fail } from "../../shared/base/errors.ts";
+import { placed } from "../../shared/base/placed.ts";
 
 /** Where something stands in a statement's text. */
 export interface Span {
   readonly start: number;
   readonly end: number;
 }
-
-const CONTEXT_CHARACTERS = 60;
 
 /** The text of some statements, which errors quote. */
 export class SqlText {
@@ -33,15 +32,8 @@ export class SqlText {
     );
   }
 
-  /** Fails with `message`, the line and column of `at`, and that line with a caret under the place. */
+  /** Fails with `message`, and shows the place. */
   refuse(at: Span, message: string, code: ErrorCode = "bad_sql"): never {
-    const lines = this.text.slice(0, at.start).split("\n");
-    const before = lines[lines.length - 1];
-    const shown = before.slice(-CONTEXT_CHARACTERS).replaceAll("\t", " ");
-    const [after] = this.text.slice(at.start, at.start + CONTEXT_CHARACTERS).split(/[\r\n]/);
-    return fail(
-      code,
-      `line ${lines.length}, column ${before.length + 1}: ${message}\n${shown}${after}\n${" ".repeat(shown.length)}^`,
-    );
+    return fail(code, placed(this.text, at.start, message));
   }
 }

@@ -14,7 +14,7 @@ export { Housekeeping } from "./housekeeping.ts";
 export { Copying, checkCopies, hasEnoughNodes, mirrorCount, withMirrors } from "./mirrors.ts";
 export type { Answer, Outcome } from "./requests/answer.ts";
 export { type Asking, type Caller, OpenRequest } from "./requests/request.ts";
-export type { Ending } from "./requests/requests.ts";
+export type { Ending, OpenTransaction } from "./requests/requests.ts";
 export { withoutSecrets } from "./requests/secrets.ts";
 export { isScattered, mergeOwnRuns, planMerge, releaseOwnGarbage } from "./rewriting/merge.ts";
 export { RewriteQuota } from "./rewriting/quota.ts";

@@ -1,7 +1,7 @@
 import { fail } from "../../shared/base/errors.ts";
-import { quoteName } from "../../shared/data/column-names.ts";
 import { axisNamed, positionsAmong } from "../../shared/data/geometry/position-names.ts";
 import { foldName, indexOfName } from "../../shared/data/schema.ts";
+import { quoteName } from "../../shared/data/sql-names.ts";
 import { type DataType, type Field, isInteger, isNumeric } from "../../shared/data/types.ts";
 import { listed } from "../../shared/data/values/display.ts";
 import type { AssignmentOutline } from "../../shared/wire/protocol/batches.ts";

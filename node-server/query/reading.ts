@@ -24,7 +24,8 @@ export interface Reading extends Stores {
   readonly placesAt?: number;
   /** What `take` computes, by which the source sizes its frames. */
   readonly computing: Computing;
-  take(frame: Frame): void;
+  /** The rows `areMatches` if they are known to meet the condition by which the source skips. */
+  take(frame: Frame, areMatches?: boolean): void;
   /** How many rows `take` would keep of these. */
   countOutput(frame: Frame): number;
   /** Whether `take` has had enough for now. */

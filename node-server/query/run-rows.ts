@@ -21,7 +21,7 @@ export function* readRuns(
     const { run } = live;
     const countOutput = (rows: Int32Array): number => reading.countOutput(frameOf(run.table, rows));
     const asker = { countOutput, unarranged, mayTest: !stride };
-    const { table, origins, rows: found, testedRows = 0 } = findRows(paths, live, options, asker);
+    const { table, origins, rows: found, testedRows = 0, areMatches } = findRows(paths, live, options, asker);
     const rows = stride ? sampleOf(found, table.length, stride, run.id) : found;
     effort.rows += testedRows;
     let done = 0;
@@ -34,7 +34,7 @@ export function* readRuns(
       yield;
       const frame =
         placesAt === undefined ? vector : sideBySide(vector, placesAt, placesOf(sharedRows(vector.length), placeOf));
-      yield* pace.run(frame, take);
+      yield* pace.run(frame, (part) => take(part, areMatches));
       effort.rows += vector.length;
       done += vector.length;
     }

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { upTo } from "../../shared/base/collections.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../shared/compute/aggregates/groups.ts";
-import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { columnsIn, conjunctsOf } from "../../shared/compute/expressions/expression.ts";
 import { failAtRow } from "../../shared/compute/plan/naming.ts";
-import { applySteps, computingOf, readBy } from "../../shared/compute/plan/steps.ts";
+import { applySteps, computingOf, readBy, type Step } from "../../shared/compute/plan/steps.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import { bytesPerRow, sliceRows, type Table } from "../../shared/data/columns/table.ts";
@@ -15,7 +16,7 @@ import type { RowsEnd, ScanReply, ScanRequest } from "../../shared/wire/protocol
 import type { Job } from "../jobs/index.ts";
 import { AggregationSink, areFull, deliverFrom, pendingOf } from "../views/index.ts";
 import { dealingEnding } from "./partitions.ts";
-import type { Ending, Stores } from "./reading.ts";
+import type { Ending, Reading, Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
@@ -39,23 +40,24 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
   const ending = endingOf(end, job);
   const effort = noEffort();
   const unarranged: number[] = [];
-  const take = (stored: Frame): void => {
-    const frame = applySteps(steps, stored);
+  const stepsOfMatches = withoutKnownFilter(request);
+  const take = (stored: Frame, areMatches = false): void => {
+    const frame = applySteps(areMatches ? stepsOfMatches : steps, stored);
     if (frame.length > 0) ending.add(frame);
   };
-  const takeOrName = (stored: Frame): void => {
+  const takeOrName: Reading["take"] = (stored, areMatches) => {
     try {
-      take(stored);
+      take(stored, areMatches);
     } catch (error) {
       failAtRow(error, naming, stored, (rows) => take(stored.subset(rows)));
     }
   };
   // Groups keep nothing of a vector, and an array's vectors share nothing that is computed.
   const keepsNothing = end.kind === "groups" && source.kind === "array";
-  const takeVector = keepsNothing ? (stored: Frame) => briefly(() => takeOrName(stored)) : takeOrName;
+  const takeVector: Reading["take"] = keepsNothing ? (...given) => briefly(() => takeOrName(...given)) : takeOrName;
   const isRepair = end.kind === "aggregation" && end.repairing;
   const takeStep = isRepair
-    ? (frame: Frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take)
+    ? (frame: Frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, (rows) => take(rows))
     : takeVector;
   const reading = readSource(source, {
     ...{ ...stores, effort, unarranged, naming },
@@ -86,6 +88,13 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
     };
   };
   return goOn();
+}
+
+/** The steps that are left for rows which meet the condition by which the source skips. */
+function withoutKnownFilter({ source, steps }: ScanRequest): readonly Step[] {
+  const [first, ...rest] = steps;
+  const known = source.kind === "array" ? conjunctsOf(source.skipping?.condition) : [];
+  return first?.kind === "filter" && isDeepStrictEqual(conjunctsOf(first.condition), known) ? rest : steps;
 }
 
 function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {

@@ -1,11 +1,21 @@
 import { columnsIn } from "../../shared/compute/expressions/expression.ts";
-import { mayHoldIn } from "../../shared/compute/expressions/skipping.ts";
+import { holdsThroughout, mayHoldIn } from "../../shared/compute/expressions/skipping.ts";
 import type { Stretch } from "../../shared/data/runs/stretches.ts";
 import type { Skipping } from "../../shared/wire/protocol/scans.ts";
 import type { Run } from "../storage/index.ts";
 
 /** Reading fewer rows than this is quicker than ruling them out. */
 const LEAST_ROWS = 64;
+
+/** Whether a run's bounds alone show that all its rows meet the condition. */
+export function isInside(run: Run, { condition, runOrder }: Skipping): boolean {
+  const [y, x] = runOrder.sortAxes;
+  if (!columnsIn(condition).every((column) => column === x || column === y)) return false;
+  const { bounds } = run.stripsAlong(runOrder.sortAxes, runOrder);
+  const [low, high]: number[][] = [[], []];
+  [low[y], high[y], low[x], high[x]] = bounds;
+  return holdsThroughout(condition, { low, high });
+}
 
 /** The stretches of a run's strips in which some row may meet the condition. */
 export function stripsWhere(run: Run, { condition, runOrder }: Skipping): Stretch[] {

@@ -10,7 +10,7 @@ import { concatRows, pickRows, rowsThat, rowsWith, shift } from "../../shared/da
 import { lengthOf, overlapOf, placesIn, type Stretch } from "../../shared/data/runs/stretches.ts";
 import type { Skipping } from "../../shared/wire/protocol/scans.ts";
 import { type LiveRun, liveRows, type Run } from "../storage/index.ts";
-import { stripsWhere } from "./skip-strips.ts";
+import { isInside, stripsWhere } from "./skip-strips.ts";
 
 const BLOCK_ROWS = 512;
 /**
@@ -37,11 +37,14 @@ export interface RowsToRead {
   readonly rows: Int32Array | undefined;
   /** How many others were read already, and do not meet the condition. */
   readonly testedRows?: number;
+  /** Set if all of them are known to meet the condition. */
+  readonly areMatches?: boolean;
 }
 
 /** The live rows that skipping cannot rule out. If it `mayTest`, it may also evaluate the condition on the run. */
 export function rowsToRead(live: LiveRun, skipping: Skipping | undefined, mayTest = false): RowsToRead {
   const { run, dead } = live;
+  if (mayTest && skipping && isInside(run, skipping)) return { rows: liveRows(live), areMatches: true };
   const stretches = stretchesToRead(run, skipping);
   const [left, all] = [lengthOf(stretches), run.table.length];
   if (left === all && !dead) return { rows: undefined };
@@ -51,7 +54,7 @@ export function rowsToRead(live: LiveRun, skipping: Skipping | undefined, mayTes
   // Picking most of a run's rows out takes longer than testing them all where they lie, deleted or not.
   if (isQuick && isMost(leftLive)) {
     const rows = liveRowsWhere(live, skipping.condition);
-    return { rows, testedRows: Math.max(0, leftLive - rows.length) };
+    return { rows, testedRows: Math.max(0, leftLive - rows.length), areMatches: true };
   }
   return { rows: left === all ? liveRows(live) : placesIn(stretches, dead) };
 }

@@ -33,7 +33,8 @@ async function* arrayRows(source: ScanSource & { kind: "array" }, reading: Readi
 async function* pairRows({ work, supplies }: ScanSource & { kind: "pairs" }, reading: Reading): AsyncGenerator<void> {
   const { runs, job, effort, computing, take } = reading;
   const operands = new Operands([work], supplies, [], runs, job);
-  const join = new ChunkJoin(work, operands, pairsInto(computing, take), job, pendingOf(job).stale, effort);
+  const results = pairsInto(computing, (pairs) => take(pairs));
+  const join = new ChunkJoin(work, operands, results, job, pendingOf(job).stale, effort);
   for (const searches of operands.steps()) {
     await operands.bring(searches);
     yield* untilFull(join.steps(searches), reading);

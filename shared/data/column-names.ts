@@ -47,8 +47,3 @@ export function withUniqueNames(fields: readonly Field[]): Field[] {
     return { name: unique, type };
   });
 }
-
-/** A name as SQL takes it, whatever its characters. */
-export function quoteName(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}

@@ -75,7 +75,7 @@ test("a result waits for a client that does not read, and ends when that goes", 
   await until("D", send.query(ENDLESS));
   socket.pause();
   const [request] = cluster.coordinator.database.requests.open;
-  await expect.poll(() => request.clientIdleMs ?? 0, { timeout: 30_000 }).toBeGreaterThan(300);
+  await expect.poll(() => request.forClient.presentMs ?? 0, { timeout: 30_000 }).toBeGreaterThan(300);
   expect(request.rows).toBeLessThan(200_000);
   expect(await db.texts("SELECT 1")).toEqual([["1"]]);
   socket.destroy();

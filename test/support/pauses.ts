@@ -12,7 +12,7 @@ export function pauseNextSeal() {
       Job.prototype.seal = seal;
       reach();
       await this.whileAlive(resumed);
-      return this.seal();
+      return seal.call(this);
     };
   });
   return pause;

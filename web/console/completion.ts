@@ -1,6 +1,6 @@
 import { type Completion, type CompletionSource, ifNotIn } from "@codemirror/autocomplete";
 import { keywordCompletionSource, schemaCompletionSource } from "@codemirror/lang-sql";
-import { quoteName, sqlName } from "../cluster/sql-text.ts";
+import { quoteName, sqlName } from "../../shared/data/sql-names.ts";
 import { DIALECT } from "./dialect.ts";
 import type { Relations } from "./relations.ts";
 

@@ -1,5 +1,5 @@
 import { SQLDialect } from "@codemirror/lang-sql";
-import { KEYWORDS } from "../cluster/sql-text.ts";
+import { KEYWORDS } from "../../shared/data/sql-names.ts";
 
 /** The names of all functions and shapes, in lower case. The build takes them from their registries. */
 declare const SQL_FUNCTIONS: string;

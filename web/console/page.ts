@@ -1,6 +1,7 @@
+import { sqlName } from "../../shared/data/sql-names.ts";
 import type { Status } from "../../shared/wire/protocol/api.ts";
 import { messageOf } from "../cluster/api.ts";
-import { sqlName, statementsOf } from "../cluster/sql-text.ts";
+import { statementsOf } from "../cluster/sql-text.ts";
 import { parametersOf, pictureIn } from "../map/picture.ts";
 import { addressOf, currentParameters } from "../page/address.ts";
 import { button, caption, card, element, setText } from "../page/dom.ts";

@@ -1,5 +1,5 @@
+import { quoteName, sqlName } from "../../shared/data/sql-names.ts";
 import { messageOf, query } from "../cluster/api.ts";
-import { quoteName, sqlName } from "../cluster/sql-text.ts";
 import { button, caption, card, element } from "../page/dom.ts";
 
 interface Relation {

@@ -1,8 +1,10 @@
 /** All that the maps ask of the cluster. */
+
+import { quoteName, sqlName } from "../../shared/data/sql-names.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";
 import type { SqlResult } from "../../shared/wire/protocol/api.ts";
 import { query } from "../cluster/api.ts";
-import { isOrdinary, quoteName, sqlName } from "../cluster/sql-text.ts";
+import { isOrdinary } from "../cluster/sql-text.ts";
 import { areDegrees } from "./guess.ts";
 import type { Source } from "./picture.ts";
 import type { Axes, Axis, Extent, Grid, Point, Range } from "./space.ts";

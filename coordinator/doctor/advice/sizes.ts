@@ -1,10 +1,10 @@
 /** Advice on the sizes of chunks and of slices. The overhead of each is priced as a number of rows. */
 
 import { medianOf, sumOf } from "../../../shared/base/collections.ts";
+import { sqlName } from "../../../shared/data/sql-names.ts";
 import { counted } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { bytesOfChunk, DEFAULTS, liveRowsOf } from "../../catalog/index.ts";
-import { sqlNameOf } from "../../sql/index.ts";
 import type { Committed, Facts } from "../facts.ts";
 import { advice, gainOf, latestBatches } from "./advice.ts";
 
@@ -24,7 +24,7 @@ export function adviseChunks(facts: Facts): Finding[] {
     return advice("tiny_chunks", name, evidence, {
       gain: gainOf(batches, (batch) => overheadMsOf(batch, CHUNK_COSTS_ROWS * batch.profile.chunks)),
       risk: "It rewrites the array, and batches are slower meanwhile. A query of a small region then reads more rows.",
-      statement: `${isCapped ? `SET chunk.max_rows = ${DEFAULTS["chunk.max_rows"]}; ` : ""}ALTER ARRAY ${sqlNameOf(name)} RECHUNK AUTO`,
+      statement: `${isCapped ? `SET chunk.max_rows = ${DEFAULTS["chunk.max_rows"]}; ` : ""}ALTER ARRAY ${sqlName(name)} RECHUNK AUTO`,
     });
   });
 }

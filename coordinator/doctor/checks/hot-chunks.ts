@@ -1,7 +1,7 @@
+import { sqlName } from "../../../shared/data/sql-names.ts";
 import { counted, percent } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { DEFAULTS, liveRowsOf } from "../../catalog/index.ts";
-import { sqlNameOf } from "../../sql/index.ts";
 import { about, finding } from "../causes.ts";
 import { type Committed, endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
 import { heatOf } from "../model/observe.ts";
@@ -24,7 +24,7 @@ export function checkHotChunks(facts: Facts): Finding[] {
     const density = isDense(last) ? `, and each new row met ${counted(Math.round(pairsPerRow(last)), "other")}` : "";
     const evidence = `chunk ${chunk} had ${percent(share)} of the work of ${nameOf(last)}; it has ${counted(rows, "row")}${others}${density}`;
     const cure = isOversized(facts, last)
-      ? { statement: `ALTER ARRAY ${sqlNameOf(array)} RECHUNK AUTO` }
+      ? { statement: `ALTER ARRAY ${sqlName(array)} RECHUNK AUTO` }
       : {
           fix: "Smaller chunks would not help. If rows pile up at one position, such as 0, 0, leave those out. Else narrow the view's shape.",
         };

@@ -1,4 +1,4 @@
-/** Requests that hold up the others. */
+/** Queries that hold up the others. */
 
 import { sumOf } from "../../../shared/base/collections.ts";
 import { cut } from "../../../shared/base/cut.ts";
@@ -8,15 +8,13 @@ import { millisecondsIn } from "../../catalog/index.ts";
 import { about, finding } from "../causes.ts";
 import { isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";
 import type { RequestRecord } from "../events.ts";
-import { endOf, type Facts, nameOf } from "../facts.ts";
+import { endOf, type Facts } from "../facts.ts";
 import { subjectOf } from "./failures.ts";
 
 /** A query that is seen to slow others is a rogue after this share of `doctor.rogue_after`. */
 const WITH_VICTIMS = 0.4;
 /** A query is judged by its load over this last stretch of time, so one that now only waits is not a rogue. */
 const JUDGED_MS = 3000;
-/** A client has stalled if it has been silent for so long, and has taken this share of its batch's time. */
-const STALLED = { ms: 3000, share: 0.9 };
 const TEXT_SHOWN = 200;
 
 export function checkRogues(facts: Facts): Finding[] {
@@ -50,16 +48,4 @@ function rogue(facts: Facts, query: RequestRecord, afterMs: number): Finding[] {
     `query ${query.request} of ${query.client} ${isOver ? `ended ${facts.ago(endOf(query))}, having` : "has"} run for ${roughDuration(query.ms)}, ` +
     `taken ${roughDuration(query.cpuMs)} of the nodes' processors${harm}: ${cut(query.text, TEXT_SHOWN)}`;
   return [finding(isOver ? "advice" : "warning", "rogue_query", subjectOf(query), evidence, about(query))];
-}
-
-/** A batch whose client has stalled holds up no other, but its rows take room, and its views are late. */
-export function checkClients({ open }: Facts): Finding[] {
-  const stalled = open.filter(
-    ({ type, place, clientMs, ms }) =>
-      type === "batch" && place?.at === "client" && place.idleMs >= STALLED.ms && clientMs >= STALLED.share * ms,
-  );
-  return stalled.map((batch) => {
-    const evidence = `${nameOf(batch)} has waited ${roughDuration(batch.clientMs)} for rows from ${batch.client}`;
-    return finding("warning", "slow_client", subjectOf(batch), evidence, about(batch));
-  });
 }

@@ -9,7 +9,7 @@ import type { RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";
 import { pastOf } from "../past.ts";
 import { reasonsFor } from "../questions/change.ts";
-import { targetsOf, whereStuck } from "../questions/progress.ts";
+import { isQueued, targetsOf, whereStuck } from "../questions/progress.ts";
 import { subjectOf } from "./failures.ts";
 
 /**
@@ -26,7 +26,8 @@ export function checkSlowdowns(facts: Facts): Finding[] {
     const expectedMsOf = (batch: RequestRecord): number => pastOf(facts, batch)?.expectedMs ?? Infinity;
     // Batches that are sent at once queue behind each other, and no fault is in that.
     const isSlowed = (batch: RequestRecord): boolean =>
-      batch.ms - batch.turnMs >= Math.max(LASTING.times * expectedMsOf(batch), expectedMsOf(batch) + LASTING.ms);
+      batch.ms - batch.turnMs - (batch.memoryMs ?? 0) >=
+      Math.max(LASTING.times * expectedMsOf(batch), expectedMsOf(batch) + LASTING.ms);
     if (endOf(last) < facts.dateMs - CURRENT_MS || latest.length < LASTING.batches || !latest.every(isSlowed))
       return [];
     const { cause = "unknown", confidence, node } = diagnose(facts, last);
@@ -58,7 +59,7 @@ export function checkFreshness(facts: Facts): Finding[] {
 /** Reports a request that has long made no progress. This is a last resort, for when no check has found an error. */
 export function checkStuck(facts: Facts): Finding[] {
   const stuck = facts.open.find(
-    ({ place }) => place && place.at !== "client" && place.at !== "turn" && place.idleMs >= STUCK_MS,
+    ({ place }) => place && place.at !== "client" && !isQueued(place) && place.idleMs >= STUCK_MS,
   );
   if (!stuck) return [];
   const evidence = `${nameOf(stuck)}: ${whereStuck(facts, stuck).detail}`;

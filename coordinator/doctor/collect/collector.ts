@@ -55,8 +55,7 @@ export class Collector {
     logbook.events.on("line", (line) => this.events.add(line));
     members.events.on("heartbeat", (heartbeat) => this.hear(heartbeat));
     members.rpc.events.on("traffic", (job, bytesSent) => {
-      const request = requests.ofJob(job);
-      if (request) request.fedBytes += bytesSent;
+      for (const [request, share] of requests.sharesOf(job)) request.fedBytes += share * bytesSent;
     });
     requests.events.on("ended", (request, ending) => this.ended(request, ending));
   }
@@ -115,15 +114,14 @@ export class Collector {
     const skewMs = context.clock.dateMs() - dateMs;
     for (const line of lines)
       this.keep(Math.abs(skewMs) > MOST_SKEW_MS ? { ...line, dateMs: line.dateMs + skewMs } : line);
-    for (const { job, cpuMs, bytesSent, joined } of spending) {
-      const request = requests.ofJob(job);
-      if (!request) continue;
-      request.cpuMs += cpuMs;
-      request.peerBytes += bytesSent;
-      if (joined !== undefined) request.joined.set(id, joined);
-      this.pulses.noteSpending(request.id, cpuMs);
-      this.accounts.charge(request, cpuMs, bytesSent);
-    }
+    for (const { job, cpuMs, bytesSent, joined } of spending)
+      for (const [request, share] of requests.sharesOf(job)) {
+        request.cpuMs += share * cpuMs;
+        request.peerBytes += share * bytesSent;
+        if (joined !== undefined) request.joined.set(id, joined);
+        this.pulses.noteSpending(request.id, share * cpuMs);
+        this.accounts.charge(request, share * cpuMs, share * bytesSent);
+      }
   }
 
   private ended(request: OpenRequest, ending: Ending): void {
@@ -134,8 +132,10 @@ export class Collector {
     this.accounts.close(request, ending, catalog);
     const record = recordOfRequest(request, catalog, ending);
     const array = ending.batch?.duplicate === false ? catalog.find(asking.subject ?? "") : undefined;
-    if (array && transaction && ending.batch)
-      record.profile = this.profiles.of(transaction, headingOf(array).id, ending.batch);
+    if (array && transaction && ending.batch) {
+      const share = this.database.requests.sharesOf(transaction.job.id).get(request) ?? 1;
+      record.profile = this.profiles.of(transaction, headingOf(array).id, ending.batch, share);
+    }
     const isWrite = asking.kind !== "query" && (transaction !== undefined || asking.kind === "batch");
     if (!isWrite) keepLatest(this.queries, record, QUERIES_HELD);
     if (isWrite || this.quota[ending.error || record.ms >= SLOW_MS ? "notable" : "plain"]-- > 0)

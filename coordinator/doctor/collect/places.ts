@@ -1,6 +1,6 @@
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
-import type { Database, OpenRequest } from "../../storage/index.ts";
+import type { Database, OpenRequest, Transaction } from "../../storage/index.ts";
 import type { Place } from "../events.ts";
 
 /** Finds where the open requests stand, and notices those that stand still. */
@@ -21,21 +21,29 @@ export class Places {
       .slice(-2)
       .flatMap((id) => members.rpc.callsOf(id))
       .map(({ to, method }) => ({ node: catalog.nodes.find((id) => members.find(id)?.address === to) ?? to, method }));
-    const isWithClient =
-      request.clientIdleMs !== undefined && calls.length === 0 && (job !== undefined || !transaction);
-    const atRest = members.isWhole ? (asking.kind === "query" ? "coordinator" : "turn") : "cluster";
 
     const mark = [request.jobs.at(-1), job?.callCount, request.rows, Math.floor(request.cpuMs)].join();
     const last = this.marks.get(request) ?? { mark, sinceMs: request.startMs };
     const sinceMs = last.mark === mark ? last.sinceMs : clock.now();
     this.marks.set(request, { mark, sinceMs });
     return {
-      at: isWithClient ? "client" : calls.length > 0 ? "nodes" : job ? "coordinator" : atRest,
+      at: calls.length > 0 ? "nodes" : this.waitOf(request, transaction),
       calls: calls.slice(0, LIMITS.localNodes),
       hasTurn: job !== undefined && asking.kind !== "query",
       idleMs: roundMs(clock.now() - sinceMs),
       progress: this.progressOf(request, calls),
     };
+  }
+
+  /** Where a request stands that has asked the nodes for nothing. */
+  private waitOf(request: OpenRequest, transaction: Transaction | undefined): Place["at"] {
+    const { asking, forClient, forMemory, isArriving } = request;
+    if (forMemory.presentMs !== undefined) return "memory";
+    const isWorking = transaction?.job.ended === false;
+    if (forClient.presentMs !== undefined && (isWorking || !transaction)) return "client";
+    if (isWorking) return "coordinator";
+    if (!this.database.members.isWhole) return "cluster";
+    return asking.kind === "query" || isArriving ? "coordinator" : "turn";
   }
 
   private progressOf({ asking, transaction, joined, ms }: OpenRequest, calls: Place["calls"]): Place["progress"] {

@@ -7,25 +7,35 @@ import type { Profile } from "../events.ts";
 /** Chunks are forgotten once so many batches have not searched them. */
 const LONGEST_GAP = 100;
 
+type Whole = Pick<Profile, "chunks" | "pairs" | "reused" | "reuseGap" | "hottest">;
+
 /** Sums up what each batch did, for comparing it with others. */
 export class Profiles {
   /** For each array: how many batches it has had, and for each chunk the number of the last batch that searched it. */
   private readonly searched = new Map<number, { count: number; readonly last: Map<number, number> }>();
+  /** The batches of a group have one transaction, which is summed up once. */
+  private readonly wholes = new WeakMap<Transaction, Whole>();
 
-  of(transaction: Transaction, array: number, { version, rows, report }: BatchResult): Profile {
+  /** `share` is the batch's part in the transaction's work. */
+  of(transaction: Transaction, array: number, { version, rows, report }: BatchResult, share: number): Profile {
     const { ledger, largestSlice } = transaction.profile;
+    const whole = entryOf(this.wholes, transaction, () => ({
+      chunks: transaction.writes.touched.get(array)?.size ?? 0,
+      pairs: sumOf(ledger.uses.values(), ({ counted }) => counted.pairs),
+      ...this.reuseIn(transaction, array),
+      hottest: hottestIn(transaction, array),
+    }));
     return {
       version,
       stepsMs: report.stepsMs,
       nodes: report.nodes.map(({ id, cpuMs, bytesSent }, node) => {
-        return { id, cpuMs, bytesSent, work: Math.round(ledger.measured[node]?.spent.join.amount ?? 0) };
+        return { id, cpuMs, bytesSent, work: Math.round(share * (ledger.measured[node]?.spent.join.amount ?? 0)) };
       }),
       slices: Math.ceil(rows / Math.max(1, largestSlice)),
-      chunks: transaction.writes.touched.get(array)?.size ?? 0,
-      pairs: Math.round(sumOf(ledger.uses.values(), ({ counted }) => counted.pairs)),
       moved: report.chunksMoved,
-      ...this.reuseIn(transaction, array),
-      hottest: hottestIn(transaction, array),
+      ...whole,
+      chunks: Math.ceil(share * whole.chunks),
+      pairs: Math.round(share * whole.pairs),
     };
   }
 

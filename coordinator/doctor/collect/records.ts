@@ -11,13 +11,13 @@ import type { RequestRecord } from "../events.ts";
 const MOST_CLAIMED_NAMES = 32;
 
 export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?: Ending): RequestRecord {
-  const { kind, text, subject, batchId } = request.asking;
+  const { kind, text, subject, batchId, isLoad } = request.asking;
   const relation = kind === "batch" && subject !== undefined ? catalog.find(subject) : undefined;
   const heading = relation && headingOf(relation);
   const { error, batch } = ending ?? {};
   const measuredMs = batch && !batch.duplicate ? sumOf(batch.report.nodes, ({ cpuMs }) => cpuMs) : undefined;
   return {
-    ...{ request: request.id, type: kind, client: request.client, text, batchId },
+    ...{ request: request.id, type: kind, client: request.client, text, batchId, isLoad },
     subject: heading?.name ?? (subject && cut(subject, LIMITS.nameLength)),
     claim: kind === "query" ? undefined : claimedBy(request, catalog),
     views: heading ? catalog.viewsOn(heading.id).length : 0,
@@ -25,7 +25,8 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
     startDateMs: request.startDateMs,
     ms: roundMs(request.ms),
     turnMs: roundMs(request.turnMs),
-    clientMs: roundMs(request.clientMs),
+    clientMs: roundMs(request.forClient.totalMs),
+    memoryMs: roundMs(request.forMemory.totalMs) || undefined,
     cpuMs: roundMs(measuredMs ?? request.cpuMs),
     rows: batch?.rows ?? request.rows,
     rowsScanned: request.transaction?.profile.rowsScanned ?? 0,

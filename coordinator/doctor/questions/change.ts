@@ -60,6 +60,7 @@ export function reasonsFor(facts: Facts, request: RequestRecord): string[] {
     ill("restart", (id) => `${id} restarted`),
     hog?.isHog ? `${nameOf(hog.by)} had ${percent(hog.share)} of the nodes' time` : [],
     waited(turnMsOf(request), "its turn"),
+    waited(request.memoryMs ?? 0, "room on the coordinator"),
     waited(request.clientMs, "its client"),
   ].flat();
 }
@@ -85,6 +86,9 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
       verdict: "victim",
       detail: `It waited ${duration(turnMs)} behind ${nameOf(writer)}, of ${writer.client}.`,
     };
+  const { memoryMs = 0 } = request;
+  if (isNotable(memoryMs, request))
+    return { verdict: "victim", detail: `It waited ${duration(memoryMs)} for room that other batches held.` };
   const hog = hogDuring(facts, request);
   if (hog?.isHog && mayBeSlowed(request, pastOf(facts, request)))
     return {

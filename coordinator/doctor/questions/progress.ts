@@ -21,6 +21,15 @@ interface Target {
   readonly ms: number;
 }
 
+export function isStuckAt({ place }: RequestRecord, at: Place["at"]): boolean {
+  return place?.at === at && place.idleMs >= STUCK_MS;
+}
+
+/** Whether the request only waits for others to end. */
+export function isQueued({ at }: Place): boolean {
+  return at === "turn" || at === "memory";
+}
+
 export function whereStuck(facts: Facts, request: RequestRecord): Verdict {
   const { place, profile } = request;
   if (!place) {
@@ -37,7 +46,7 @@ export function whenFinished(facts: Facts, request: RequestRecord): Verdict {
   const { state, ms, place } = request;
   if (!place)
     return { verdict: "ended", detail: `It ${state === "done" ? "finished" : "ended"} after ${roughDuration(ms)}.` };
-  if (place.idleMs >= STUCK_MS && place.at !== "turn")
+  if (place.idleMs >= STUCK_MS && !isQueued(place))
     return { verdict: "blocked", detail: "Not until what it waits for is mended." };
   const estimate = timeLeftOf(facts, request);
   if (!estimate)
@@ -86,6 +95,8 @@ function placeInWords(facts: Facts, request: RequestRecord, { at, calls }: Place
         facts.pulse?.nodes.filter(({ isMember, absence }) => isMember && absence).map(({ id }) => id) ?? [];
       return `waits for the cluster to be whole${missing.length > 0 ? `, which needs ${missing.join(", ")}` : ""}`;
     }
+    case "memory":
+      return "waits for room on the coordinator, which other batches on their way fill";
     case "turn": {
       const writer = facts.open.find((other) => other.place?.hasTurn && contend(request, other));
       return `waits for its turn to write, behind ${writer ? nameOf(writer) : "work in the background"}`;
@@ -108,8 +119,8 @@ function timeLeftOf(facts: Facts, request: RequestRecord): { ms: number; basis: 
     return { ms: (ms * (1 - share)) / share, basis };
   }
   const past = pastOf(facts, request);
-  const workedMs = request.ms - turnMsOf(request);
-  if (!past || workedMs > 2 * past.expectedMs) return undefined;
+  const workedMs = request.ms - turnMsOf(request) - (request.memoryMs ?? 0);
+  if (!past || place?.at === "memory" || workedMs > 2 * past.expectedMs) return undefined;
   const ahead =
     place?.at === "turn"
       ? facts.open.filter((other) => contend(request, other) && other.request < request.request)

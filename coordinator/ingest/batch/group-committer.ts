@@ -72,7 +72,7 @@ export class GroupCommitter {
         close();
         hadTurn = true;
         const group = members.length > 1 ? CommitGroup.open(transaction, leader.attempt) : undefined;
-        members = members.filter((member) => member === leader || this.admit(member, group));
+        members = members.filter((member) => member === leader || this.admit(member, group, transaction));
         if (!group || members.length === 1) return [await leader.alone(transaction)];
         const applied = await group.apply().catch(withoutShortage);
         for (const { attempt, request } of members)
@@ -101,11 +101,13 @@ export class GroupCommitter {
   }
 
   /** Whether the group takes the batch along. Otherwise it is sent on its own way. */
-  private admit(member: Member, group: CommitGroup | undefined): boolean {
+  private admit(member: Member, group: CommitGroup | undefined, transaction: Transaction): boolean {
     const { attempt, request, sinceMs } = member;
     const verdict = group && !request.signal?.aborted ? group.add(attempt) : "alone";
-    if (verdict === "taken") request.turnMs = this.database.context.clock.now() - sinceMs;
-    else if (verdict === "later") this.enlist(member);
+    if (verdict === "taken") {
+      request.turnMs = this.database.context.clock.now() - sinceMs;
+      request.attach(transaction);
+    } else if (verdict === "later") this.enlist(member);
     else member.resolve();
     return verdict === "taken";
   }

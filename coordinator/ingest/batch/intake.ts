@@ -2,6 +2,8 @@ import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { OpenRequest } from "../../storage/index.ts";
+import type { Blocks } from "../convert/ingest.ts";
 import { BYTES_IN_MEMORY } from "./replay.ts";
 
 /** Once the open batches hold this share of the coordinator's memory, their senders must wait too. */
@@ -35,7 +37,7 @@ export class Intake {
   }
 
   /** A batch that is known to be `isTiny` never waits, so that large ones cannot hold it up. */
-  enter(array: number, source: AsyncIterable<SourceBlock>, isTiny = false): Ticket {
+  enter(array: number, request: OpenRequest, source: Blocks, isTiny = false): Ticket {
     const { open, waiters, memoryBytes } = this;
     const advice = "; send this one later";
     checkLimit(open.size + 1, "queuedBatches", "the number of batches that wait for their turn", advice);
@@ -57,10 +59,14 @@ export class Intake {
     async function* blocks(): AsyncGenerator<SourceBlock> {
       let rows = 0;
       const room = async (): Promise<void> => {
-        while (mustWait()) await new Promise<void>((resolve) => waiters.push(resolve));
+        while (mustWait()) {
+          request.forMemory.begin();
+          await new Promise<void>((resolve) => waiters.push(resolve));
+          request.forMemory.end();
+        }
       };
       await room();
-      for await (const block of source) {
+      for await (const block of request.receive(source)) {
         checkLimit((rows += block.table.length), "batchRows", "the number of rows in a batch");
         own.bytes += bytesOf(block.table);
         yield block;

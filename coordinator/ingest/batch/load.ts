@@ -41,7 +41,7 @@ export class Loader {
     const { database, retries } = this;
     const { catalog } = database.context;
     const array = catalog.writable(name);
-    const ticket = this.intake.enter(array.id, request.receive(blocks), options.isTiny);
+    const ticket = this.intake.enter(array.id, request, blocks, options.isTiny);
     const upload = new Upload(database, array, ticket, options, request);
     const sliceRows = retries.sliceRowsFor(array.id) ?? settingsOf(catalog)["batch.slice_rows"];
     try {

@@ -1,11 +1,11 @@
 /** Converting a batch's values for a column whose type `--create` guessed. Such a type must cost no value a digit. */
 import { asNumbers, type Column, numberColumn, stringAt, takeColumn } from "../../../shared/data/columns/column.ts";
 import { rowsWith } from "../../../shared/data/columns/rows.ts";
+import { sqlName } from "../../../shared/data/sql-names.ts";
 import { type DataType, isInteger } from "../../../shared/data/types.ts";
 import type { OnBadValue } from "../../../shared/data/values/convert.ts";
 import { hasLostDigits } from "../../../shared/data/values/numbers.ts";
 import { findLostDigits, findRoundedByDouble, findRoundedByFloat } from "../../../shared/data/values/rounding.ts";
-import { sqlNameOf } from "../../sql/index.ts";
 import { Need } from "./slice.ts";
 
 /** A column of a source, on its way into a column of an array. */
@@ -28,7 +28,7 @@ export interface Converted {
 }
 
 export function adviceToAlter(array: string, column: string, type: DataType): string {
-  return `to change the guessed type, run ALTER ARRAY ${sqlNameOf(array)} ALTER COLUMN ${sqlNameOf(column)} TYPE ${type}`;
+  return `to change the guessed type, run ALTER ARRAY ${sqlName(array)} ALTER COLUMN ${sqlName(column)} TYPE ${type}`;
 }
 
 export function convertToGuessed(incoming: IncomingColumn, type: DataType): Converted {

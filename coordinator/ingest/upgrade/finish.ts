@@ -6,6 +6,7 @@ import { LIMITS } from "../../../shared/base/limits.ts";
 import { countsOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
+import { sqlName } from "../../../shared/data/sql-names.ts";
 import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
 import { Execution } from "../../query/index.ts";
 import {
@@ -14,7 +15,6 @@ import {
   nameOfComputed,
   rebindView,
   SqlText,
-  sqlNameOf,
   type Term,
   withoutViews,
 } from "../../sql/index.ts";
@@ -154,7 +154,7 @@ function withWrapped(text: string, terms: readonly Term[], open: string, close: 
   const aliases = unnamed.flatMap((item) => {
     const name = nameOfComputed(item, new SqlText(text));
     const isEdited = spans.some(({ start, end }) => start >= item.start && end <= item.end);
-    return isEdited && name.length <= LIMITS.nameLength ? insertion(item.end, ` AS ${sqlNameOf(name)}`) : [];
+    return isEdited && name.length <= LIMITS.nameLength ? insertion(item.end, ` AS ${sqlName(name)}`) : [];
   });
   return edited(text, [...wraps, ...aliases]);
 }

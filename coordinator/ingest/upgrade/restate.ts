@@ -13,8 +13,8 @@
  */
 import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
-import { quoteName } from "../../../shared/data/column-names.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
+import { quoteName } from "../../../shared/data/sql-names.ts";
 import { isInteger } from "../../../shared/data/types.ts";
 import type { Catalog, Change, ViewDefinition } from "../../catalog/index.ts";
 import { viewsUnder } from "../../query/index.ts";

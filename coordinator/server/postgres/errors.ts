@@ -1,6 +1,7 @@
 /** Our errors as PostgreSQL's clients expect them: with the SQLSTATE that it gives the same fault, and a position. */
 
 import { ArrayViewError, type ErrorCode } from "../../../shared/base/errors.ts";
+import { placeOf } from "../../../shared/base/placed.ts";
 import { KEY_IS_TAKEN } from "../../ingest/index.ts";
 
 /** The faults that only this protocol has. */
@@ -105,23 +106,16 @@ const STATES_BY_CODE: Record<ErrorCode, readonly [...(readonly [RegExp, string])
   unavailable: ["58000"],
 };
 
-/** How `SqlText` places a message. */
-const PLACED = /^line (\d+), column (\d+): ([\s\S]*)\n(.*)\n( *)\^$/;
-
 export function stateOf(error: ArrayViewError): string {
   if (error instanceof PostgresError) return error.state;
-  const words = PLACED.exec(error.message)?.[3] ?? error.message;
+  const words = placeOf(error.message, "")?.reason ?? error.message;
   const found = STATES_BY_CODE[error.code].find((each) => typeof each === "string" || each[0].test(words));
   return typeof found === "object" ? found[1] : String(found);
 }
 
 /** Clients quote the line themselves, given the number of a character in the text that they sent. */
 export function withPosition({ message }: ArrayViewError, sql = ""): { message: string; position?: number } {
-  const [, line, column, words, quoted, indent] = PLACED.exec(message) ?? [];
-  if (!words) return { message };
-  const at = sql.split("\n", Number(line) - 1).reduce((sum, { length }) => sum + length + 1, Number(column) - 1);
-  const isOwn = at <= sql.length && sql.startsWith(quoted.slice(indent.length), at);
-  return isOwn
-    ? { message: words, position: sql.slice(0, at).replace(/[\udc00-\udfff]/g, "").length + 1 }
-    : { message };
+  const { reason, rest, at } = placeOf(message, sql) ?? {};
+  if (at === undefined) return { message };
+  return { message: `${reason}${rest}`, position: sql.slice(0, at).replace(/[\udc00-\udfff]/g, "").length + 1 };
 }

@@ -11,12 +11,12 @@
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { monotoneColumn } from "../../../shared/compute/expressions/registry.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
+import { sqlName } from "../../../shared/data/sql-names.ts";
 import { isFloating, isNumeric, isTime, isWide } from "../../../shared/data/types.ts";
 import { listed } from "../../../shared/data/values/display.ts";
 import { suggestion } from "../../catalog/index.ts";
 import { equalityOf } from "../equalities.ts";
 import type { Mapped } from "../plan.ts";
-import { sqlNameOf } from "../sql-name.ts";
 import type { Join, ShapeTerm } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import type { Binding } from "./binding.ts";
@@ -155,7 +155,7 @@ export class Mapping {
  * The `OVER` to suggest. It keeps the order of `ON`, which is the order that the shape's arguments were written for.
  */
 function overOf(axes: readonly (Axis | LookAlike)[]): string {
-  const names = axes.toSorted((a, b) => a.place - b.place).map(({ name }) => sqlNameOf(name));
+  const names = axes.toSorted((a, b) => a.place - b.place).map(({ name }) => sqlName(name));
   return `OVER (${[...new Set(names)].join(", ")})`;
 }
 

@@ -8,10 +8,10 @@ import {
 import { SHAPES } from "../../../shared/compute/shapes/registry.ts";
 import type { ShapeAxis } from "../../../shared/compute/shapes/shape.ts";
 import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
+import { sqlName } from "../../../shared/data/sql-names.ts";
 import { isTime } from "../../../shared/data/types.ts";
 import { EXACTLY, type Matching } from "../equalities.ts";
 import type { JoinPlan } from "../plan.ts";
-import { sqlNameOf } from "../sql-name.ts";
 import type { Join } from "../syntax.ts";
 import type { Binding } from "./binding.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
@@ -57,7 +57,7 @@ function whyNoSphere([first, second]: readonly Axis[]): string | undefined {
   if (crossed)
     return `ON equates ${crossed.from} with ${crossed.name}, but one is a latitude and the other a longitude`;
   const why = whySwapped(first.name, second.name) ?? whySwapped(first.from, second.from);
-  return why && `${why}; write OVER (${sqlNameOf(second.name)}, ${sqlNameOf(first.name)})`;
+  return why && `${why}; write OVER (${sqlName(second.name)}, ${sqlName(first.name)})`;
 }
 
 /** Undefined unless the shape, which is the factor at `index`, is a norm or a sphere. */

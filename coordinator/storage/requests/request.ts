@@ -7,6 +7,7 @@ import type { RequestKind } from "../../../shared/wire/protocol/doctor.ts";
 import type { Transaction } from "../transaction/transaction.ts";
 import type { Names } from "../turns/claim.ts";
 import { mayHoldWebhook, withoutQuotedLine, withoutSecrets } from "./secrets.ts";
+import { Wait } from "./wait.ts";
 
 const TEXT_CHARACTERS = 2000;
 const ERROR_CHARACTERS = 500;
@@ -55,12 +56,15 @@ export class OpenRequest {
   readonly joined = new Map<string, number>();
   /** How long it has waited for its turn to write. */
   turnMs = 0;
+  /** Its waits for its client to send or to read, and for the coordinator to have room for its rows. */
+  readonly forClient: Wait;
+  readonly forMemory: Wait;
+  /** Set while its rows are being read. */
+  isArriving = false;
   /** Set if one of the doctor's rules has cancelled the request: the error that its client gets. */
   refusal?: ArrayViewError;
   private isThrottled = false;
   private readonly isSecret: boolean;
-  private clientWaitMs = 0;
-  private clientSinceMs?: number;
 
   constructor(
     readonly id: number,
@@ -73,20 +77,11 @@ export class OpenRequest {
     this.asking = { ...asking, text: this.shown(cut(asking.text, TEXT_CHARACTERS)) };
     [this.client, this.signal] = [client, signal];
     [this.startMs, this.startDateMs] = [clock.now(), clock.dateMs()];
+    [this.forClient, this.forMemory] = [new Wait(clock), new Wait(clock)];
   }
 
   get ms(): number {
     return this.clock.now() - this.startMs;
-  }
-
-  /** How long it has been waiting for its client to send or to read, if it is. */
-  get clientIdleMs(): number | undefined {
-    return this.clientSinceMs === undefined ? undefined : this.clock.now() - this.clientSinceMs;
-  }
-
-  /** How long the request has waited for its client in all. */
-  get clientMs(): number {
-    return this.clientWaitMs + (this.clientIdleMs ?? 0);
   }
 
   /** To be called with each transaction that works for it. */
@@ -120,24 +115,20 @@ export class OpenRequest {
     this.onJob(job, this);
   }
 
-  /** Says whether the next move is the client's. */
-  awaitClient(isAwaited: boolean): void {
-    this.clientWaitMs = this.clientMs;
-    this.clientSinceMs = isAwaited ? this.clock.now() : undefined;
-  }
-
   /** The blocks that its client sends, counted and timed. */
   async *receive(blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>): AsyncGenerator<SourceBlock> {
+    this.isArriving = true;
     try {
-      this.awaitClient(true);
+      this.forClient.begin();
       for await (const block of blocks) {
-        this.awaitClient(false);
+        this.forClient.end();
         this.rows += block.table.length;
         yield block;
-        this.awaitClient(true);
+        this.forClient.begin();
       }
     } finally {
-      this.awaitClient(false);
+      this.isArriving = false;
+      this.forClient.end();
     }
   }
 

@@ -1,3 +1,4 @@
+import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import { type ArrayViewError, asArrayViewError } from "../../../shared/base/errors.ts";
 import { Events } from "../../../shared/base/runtime/events.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
@@ -20,29 +21,44 @@ export interface Ending {
   readonly batch?: BatchResult;
 }
 
+/** What a client's transaction keeps between its statements. */
+export interface OpenTransaction {
+  readonly client: string;
+  /** The version that its reads see, and since when. */
+  readonly read?: { readonly version: number; readonly dateMs: number };
+  /** The array for which it holds rows, and when the last of those came. */
+  readonly held?: { readonly array: string; readonly dateMs: number };
+}
+
 /** The requests that are open, and what the nodes spend on each. */
 export class Requests {
   /** Oldest first. */
   readonly open = new Set<OpenRequest>();
   /** A request still has its transaction when `ended` is emitted. */
   readonly events: Events<{ began: [OpenRequest]; ended: [OpenRequest, Ending] }>;
-  /** The request that each job works for, and when the job was last known to be under way. */
-  private readonly byJob = new Map<number, { readonly request: OpenRequest; readonly seenMs: number }>();
+  readonly transactions = new Set<OpenTransaction>();
+  /** The requests that each job works for, several if they are a group, and when it was last known to be under way. */
+  private readonly byJob = new Map<number, { readonly requests: Set<OpenRequest>; seenMs: number }>();
 
   constructor(private readonly context: Pick<Context, "clock" | "nextId" | "log">) {
     this.events = new Events(context.log);
   }
 
-  ofJob(job: number): OpenRequest | undefined {
-    return this.byJob.get(job)?.request;
+  /** The requests that a job works for, each with its share of the cost. A group's batches share by their rows. */
+  sharesOf(job: number): Map<OpenRequest, number> {
+    const requests = [...(this.byJob.get(job)?.requests ?? [])];
+    const weightOf = ({ rows }: OpenRequest): number => Math.max(1, rows);
+    const total = sumOf(requests, weightOf);
+    return new Map(requests.map((request) => [request, weightOf(request) / total]));
   }
 
   /** Forgets the jobs that no node will report on any more. */
   tidy(): void {
     const nowMs = this.context.clock.now();
-    for (const [job, { request, seenMs }] of this.byJob)
-      if (nowMs - seenMs > SETTLING_MS && !(this.open.has(request) && request.jobs.includes(job)))
-        this.byJob.delete(job);
+    for (const [job, { requests, seenMs }] of this.byJob) {
+      const isInUse = [...requests].some((request) => this.open.has(request) && request.jobs.includes(job));
+      if (nowMs - seenMs > SETTLING_MS && !isInUse) this.byJob.delete(job);
+    }
   }
 
   async batch(asking: Asking, caller: Caller, run: Run<BatchResult>): Promise<BatchResult> {
@@ -72,9 +88,9 @@ export class Requests {
       try {
         for await (const table of answer.tables) {
           request.rows += table.length;
-          request.awaitClient(true);
+          request.forClient.begin();
           yield table;
-          request.awaitClient(false);
+          request.forClient.end();
           if (request.refusal) throw request.refusal;
         }
         ending = { outcome: "done" };
@@ -112,7 +128,9 @@ export class Requests {
   }
 
   private readonly noteJob = (job: number, request: OpenRequest): void => {
-    this.byJob.set(job, { request, seenMs: this.context.clock.now() });
+    const own = entryOf(this.byJob, job, () => ({ requests: new Set(), seenMs: 0 }));
+    own.requests.add(request);
+    own.seenMs = this.context.clock.now();
   };
 }
 

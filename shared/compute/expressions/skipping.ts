@@ -43,6 +43,25 @@ export function mayHoldIn(condition: Expression, bounds: Box): boolean {
   }
 }
 
+/** For each comparison, those of which one holds where it does not. */
+const OPPOSITES: Record<string, readonly string[]> = {
+  "=": ["<", ">"],
+  "<": [">="],
+  "<=": [">"],
+  ">": ["<="],
+  ">=": ["<"],
+};
+
+/** True only if `condition` holds for every row inside `bounds`. It knows only comparisons of an axis with a number. */
+export function holdsThroughout(condition: Expression, bounds: Box): boolean {
+  if (condition.kind === "and") return condition.args.every((arg) => holdsThroughout(arg, bounds));
+  if (condition.kind === "or") return condition.args.some((arg) => holdsThroughout(arg, bounds));
+  if (condition.kind !== "call" || !Object.hasOwn(OPPOSITES, condition.name)) return false;
+  const [a, b] = condition.args;
+  if (a.kind !== "column" || b.kind !== "literal" || typeof b.value !== "number") return false;
+  return !OPPOSITES[condition.name].some((opposite) => mayCompare(rangeOf(a, bounds), opposite, b.value));
+}
+
 /** A join can make a list of many thousand values, which is then tried on every strip. */
 const sortedLists = new WeakMap<readonly Value[], Float64Array>();
 

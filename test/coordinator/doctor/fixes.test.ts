@@ -2,9 +2,10 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { servePostgres } from "../../postgres/support.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { arrayview, scratch, up } from "../../support/processes.ts";
-import { brief, csv, doctor, patient } from "./support.ts";
+import { brief, clocked, csv, doctor, patient } from "./support.ts";
 
 const SET_UP = `CREATE ARRAY A <v:int> [i=1,100]; INSERT INTO A VALUES (1, 1); SET view.max_rows = 8;
   CREATE ARRAY VIEW pairs AS SELECT a.i, b.i AS j FROM A a SIMILARITY JOIN A b ON a.i = b.i WITH SHAPE L1(2)`;
@@ -37,6 +38,23 @@ test.each([
   expect(await cluster.rows("SELECT cause, fix FROM sys.findings")).toEqual([[cause, expect.stringMatching(fix)]]);
   await follow(cluster);
   expect(await cluster.rows("SELECT cause FROM sys.findings WHERE severity <> 'advice'")).toEqual([]);
+});
+
+test("a transaction that is left open is named, for its rows or its old version, until it ends", async () => {
+  const cluster = await clocked();
+  await cluster.sql(SET_UP);
+  const { connect } = await servePostgres(cluster);
+  const [reader, writer] = [await connect({ user: "reader" }), await connect({ user: "writer" })];
+  const findings = () => cluster.rows("SELECT severity, cause, subject FROM sys.findings WHERE client IS NOT NULL");
+  await reader.query("BEGIN; SELECT * FROM A");
+  await writer.query("BEGIN; INSERT INTO A VALUES (50, 1)");
+  expect(await findings()).toEqual([]);
+  await cluster.leap(60_000);
+  expect(await findings()).toEqual([["warning", "open_transaction", "writer"]]);
+  await writer.query("COMMIT");
+  expect(await findings()).toEqual([["advice", "open_transaction", "reader"]]);
+  await reader.query("ROLLBACK");
+  expect(await findings()).toEqual([]);
 });
 
 test("load --create leaves the doctor nothing to say", async () => {

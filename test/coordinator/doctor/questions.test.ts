@@ -1,10 +1,12 @@
 /** The six questions, and the advice, on clusters in this process and on events that are made up. */
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { Facts } from "../../../coordinator/doctor/facts.ts";
 import { findingsOf } from "../../../coordinator/doctor/findings.ts";
 import { inquire } from "../../../coordinator/doctor/questions/inquiry.ts";
 import { EventStore } from "../../../coordinator/doctor/store.ts";
 import { readDelimited } from "../../../formats/csv/reader.ts";
+import { upTo } from "../../../shared/base/collections.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { pauseNextSeal } from "../../support/pauses.ts";
 import { brief, clocked, csv, NEAR, POINTS } from "./support.ts";
@@ -77,6 +79,63 @@ test("of two long writers, the one at its own array is blamed for a batch's wait
   expect((await why(cluster, "waiting")).answers.blame.detail).toMatch(/behind batch \d+ to points/);
 });
 
+test("each batch of a group has its own version, its group's place, and its share of the work", async () => {
+  const cluster = await withView();
+  const first = pauseNextSeal();
+  const leading = cluster.batch("points", csv(10));
+  await first.reached;
+  const group = Object.entries({ small: 100, large: 300 }).map(([client, rows]) =>
+    cluster.batch("points", csv(rows, 1), { id: client, client }),
+  );
+  await cluster.pass(200);
+  const second = pauseNextSeal();
+  first.resume();
+  await leading;
+  await cluster.pass(200);
+  await second.reached;
+  for (const id of ["small", "large"]) expect((await why(cluster, id)).answers.stuck.detail).not.toMatch(/turn/);
+  second.resume();
+  const [small, large] = await Promise.all(group);
+  await cluster.pass(2000);
+  expect((await why(cluster, `v${large.version}`)).request.batchId).toBe("large");
+  const { requests } = await cluster.coordinator.doctor.facts();
+  const pairs = requests.slice(-2).map(({ profile }) => profile.pairs);
+  expect([large.version - small.version, pairs[1] / pairs[0]]).toEqual([1, expect.closeTo(3, 2)]);
+  const charges = await cluster.rows("SELECT cpu_ms FROM sys.charges WHERE name IN ('small', 'large') ORDER BY 1");
+  expect(charges[1][0] / charges[0][0]).toBeCloseTo(3, 1);
+});
+
+test("a batch that waits for room says so, until the clients that stall with that room are stopped", async () => {
+  const cluster = await clocked({ memoryBytes: 2 ** 30 });
+  await cluster.sql("CREATE ARRAY notes <note:string> [i]");
+  const notes = `i,note\n${upTo(800)
+    .map((i) => `${i},${String(i).padEnd(10_000, ".")}\n`)
+    .join("")}`;
+  const blocks = [];
+  for await (const block of readDelimited([Buffer.from(notes)], { expected: ["i"] })) blocks.push(block);
+  const stop = new AbortController();
+  const stopped = once(stop.signal, "abort");
+  async function* stalling() {
+    yield* blocks;
+    await stopped;
+    stop.signal.throwIfAborted();
+  }
+  const stalled = upTo(9).map(() => cluster.coordinator.batch("notes", stalling(), { signal: stop.signal }));
+  await cluster.pass(300);
+  const waiting = cluster.coordinator.batch("notes", blocks, { id: "waiting" });
+  await cluster.pass(5000);
+  const inquiry = await why(cluster, "waiting");
+  expect([verdictsOf(inquiry), inquiry.diagnosis.cause]).toEqual([
+    "no memory unknown none new victim",
+    "too_many_uploads",
+  ]);
+  const findings = async () => brief(findingsOf(await cluster.coordinator.doctor.facts()));
+  expect(await findings()).toEqual(["slow_client notes", "too_many_uploads coordinator"]);
+  stop.abort();
+  await Promise.allSettled(stalled);
+  expect([(await waiting).rows, await findings()]).toEqual([800, []]);
+});
+
 test("a target does not hold for earlier batches, a refused batch is warned of until it is resent, and a misspelt rule is noticed", async () => {
   const cluster = await clocked();
   const warnings = async () => (await cluster.rows("SELECT cause FROM sys.findings WHERE severity = 'warning'")).flat();
@@ -88,6 +147,8 @@ test("a target does not hold for earlier batches, a refused batch is warned of u
   expect(await warnings()).toEqual(["bad_rows"]);
   await cluster.batch("points", csv(2000), { id: "lost" });
   expect(await warnings()).toEqual(["late_view"]);
+  await cluster.sql("ALTER ARRAY VIEW near SET FRESHNESS '1 hour'");
+  expect(await warnings()).toEqual([]);
   expect((await cluster.sql("CREATE RULE r WHEN severity = 'eror' THEN LOG")).notices).toEqual([
     expect.stringContaining("did you mean error"),
   ]);
@@ -207,7 +268,11 @@ test("a busy cluster is advised more nodes, and an idle one fewer", async () => 
   for (const batch of events.between("write")) Object.assign(batch, { ms: 2000, cpuMs: 3000 });
   const sizes = [1, 2, 3, 4, 8].map((nodes) => ({ nodes, busyMs: 10_000 + 60_000 / nodes }));
   const adviceAt = (dateMs) => {
-    const live = { requests: () => [], adviseNodes: () => ({ current: 2, advised: 1, sizes, spanMs: dateMs }) };
+    const live = {
+      requests: () => [],
+      transactions: () => [],
+      adviseNodes: () => ({ current: 2, advised: 1, sizes, spanMs: dateMs }),
+    };
     return findingsOf(new Facts(events, catalog, dateMs, live)).map(({ statement, gain }) => [statement, gain]);
   };
   expect(adviceAt(60_000)).toEqual([["arrayview up --nodes 4", 1.6]]);

@@ -26,7 +26,7 @@ export function brief(findings) {
  * A cluster in this process, on a clock that does not depend on the machine. Timers fire only during `pass`. Otherwise
  * time moves only by `readMs` for each look at the clock, which also counts as processor time, so that work takes time.
  */
-export async function clocked({ nodes = 1, readMs = 0.1 } = {}) {
+export async function clocked({ nodes = 1, readMs = 0.1, memoryBytes } = {}) {
   let [nowMs, cpuMs] = [0, 0];
   const timers = new Set();
   const clock = {
@@ -49,9 +49,14 @@ export async function clocked({ nodes = 1, readMs = 0.1 } = {}) {
       await clock.pause();
     }
   }
-  const cluster = await TestCluster.start({ nodes, clock });
+  const cluster = await TestCluster.start({ nodes, clock, memoryBytes });
   await cluster.sql("SET cluster.timeout_seconds = 3600");
-  return Object.assign(cluster, { pass });
+  /** As `pass`, but at once, so that each timer fires only once. */
+  async function leap(ms) {
+    nowMs += ms;
+    await pass(1000);
+  }
+  return Object.assign(cluster, { pass, leap });
 }
 
 /** Real processes, with the array and its view. */

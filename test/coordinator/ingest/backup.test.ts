@@ -12,8 +12,8 @@ import { serveHttp } from "../../../coordinator/server/http/server.ts";
 import { open } from "../../../dist/client/index.js";
 import { toArrowStream } from "../../../formats/arrow/to-arrow.ts";
 import { BACKUP_TYPE, BackupWriter, readBackup } from "../../../formats/backup/records.ts";
-import { quoteName } from "../../../shared/data/column-names.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
+import { quoteName } from "../../../shared/data/sql-names.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { arrayview, scratch, up } from "../../support/processes.ts";
 

@@ -187,7 +187,11 @@ test("a view that cannot be built again says so, holds up nothing else, and can 
   expect(await cluster.rows(FINDINGS)).toContainEqual(["view_not_upgraded", "rounded"]);
   await cluster.sql("DELETE FROM P WHERE id > 2; CREATE OR REPLACE ARRAY VIEW rounded AS SELECT COUNT(*) AS n FROM P");
   expect(await cluster.rows("SELECT n FROM rounded")).toEqual([[2]]);
+  expect(await cluster.rows(FINDINGS)).not.toContainEqual(["view_not_upgraded", "rounded"]);
   await cluster.restart();
+  await cluster.sql(`CREATE OR REPLACE ARRAY VIEW swapped AS SELECT COUNT(*) AS n FROM G a SIMILARITY JOIN G b
+    ON a.decimalLongitude = b.decimalLongitude AND a.decimalLatitude = b.decimalLatitude WITH SHAPE SPHERE(1 km)`);
+  expect(await cluster.rows(FINDINGS)).toEqual([]);
   expect(await cluster.rows("SELECT n FROM sizes")).toEqual([[2]]);
   expect(await cluster.differences()).toBe(0);
 });

@@ -22,6 +22,10 @@ test.each([
   `WITH q AS (SELECT * FROM p WHERE x > 1) SELECT COUNT(*) AS n FROM q a ${JOIN} L1(3) NEAREST 2 GROUP BY a.id`,
   `WITH q AS (SELECT * FROM p) (SELECT COUNT(*) AS n FROM q "from" ${JOIN.replace("a.x", '"from".x')} L1(1) GROUP BY b.id)`,
   `SELECT a.id, b.id AS other, 1 AS n FROM p a ${JOIN} L1(*) NEAREST 1`,
+  `SELECT a.*, b.id AS other, 1 AS n FROM p a ${JOIN} L1(*) NEAREST 1`,
+  `SELECT a.x // 2 AS zone, a.s, COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY ALL`,
+  `SELECT a.*, COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY ALL`,
+  `SELECT a.*, COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY a.id`,
   `SELECT COUNT(DISTINCT b.id) AS n FROM p a ${JOIN} L1(2) JOIN p c ON c.t = b.t GROUP BY a.id`,
 ])("each row has as many neighbours as its view counts: %s", async (view) => {
   const { cluster, neighbours } = await clusterWith(view);

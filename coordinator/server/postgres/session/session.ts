@@ -39,7 +39,7 @@ export class Session {
     this.settings = new Settings(client.options);
     this.statements = new Named(STATEMENTS, memory.shareFor({ isAlive: true }));
     this.portals = new Named(PORTALS, memory.shareFor({ isAlive: true }));
-    this.transaction = new ClientTransaction(coordinator);
+    this.transaction = new ClientTransaction(coordinator, client.user);
   }
 
   get caller(): Caller {
@@ -145,6 +145,7 @@ export class Session {
 
   close(): void {
     this.rollBack();
+    this.transaction.close();
     this.statements.clear();
   }
 }

@@ -8,7 +8,7 @@ import { SQL_SPELLING } from "../../../../shared/data/values/spelling.ts";
 import type { BatchMode, BatchResult } from "../../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../../catalog/index.ts";
 import { type BatchOptions, PendingBatch, type TextRows } from "../../../ingest/index.ts";
-import type { Caller, Reader } from "../../../storage/index.ts";
+import type { Caller, OpenTransaction, Reader } from "../../../storage/index.ts";
 import type { Coordinator } from "../../coordinator.ts";
 import { refuse } from "../errors.ts";
 
@@ -19,11 +19,29 @@ export function needsAutocommit(what: string): never {
   return refuse("unsupported", `${what} cannot be part of a transaction; commit first, and run it with autocommit on`);
 }
 
-export class ClientTransaction {
-  private version?: { readonly reader: Reader; readonly stopTimer: () => void };
+/** It must be closed. */
+export class ClientTransaction implements OpenTransaction {
+  private version?: { readonly reader: Reader; readonly dateMs: number; readonly stopTimer: () => void };
   private pending?: PendingBatch;
+  private addedDateMs = 0;
 
-  constructor(private readonly coordinator: Coordinator) {}
+  constructor(
+    private readonly coordinator: Coordinator,
+    readonly client: string,
+  ) {
+    coordinator.database.requests.transactions.add(this);
+  }
+
+  get read(): OpenTransaction["read"] {
+    const { version } = this;
+    return version?.reader.transaction.job.isAlive
+      ? { version: version.reader.version, dateMs: version.dateMs }
+      : undefined;
+  }
+
+  get held(): OpenTransaction["held"] {
+    return this.pending && { array: this.pending.array.name ?? "", dateMs: this.addedDateMs };
+  }
 
   get holdsRows(): boolean {
     return this.pending !== undefined;
@@ -41,7 +59,8 @@ export class ClientTransaction {
       return known;
     }
     this.releaseVersion();
-    this.version = { reader, stopTimer: database.context.clock.after(VERSION_KEPT_MS, reader.close) };
+    const { clock } = database.context;
+    this.version = { reader, dateMs: clock.dateMs(), stopTimer: clock.after(VERSION_KEPT_MS, reader.close) };
     return reader;
   }
 
@@ -77,6 +96,7 @@ export class ClientTransaction {
       if (length === 0) continue;
       this.pending ??= new PendingBatch(this.coordinator.database, array, mode);
       this.pending.array = array;
+      this.addedDateMs = this.coordinator.database.context.clock.dateMs();
       await this.pending.add(block, spelling);
       rows += length;
     }
@@ -120,6 +140,11 @@ export class ClientTransaction {
   rollBack(): void {
     this.cutBackTo(0);
     this.releaseVersion();
+  }
+
+  close(): void {
+    this.rollBack();
+    this.coordinator.database.requests.transactions.delete(this);
   }
 
   private releaseVersion(): void {

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { ArrayViewError, type ErrorCode } from "../shared/base/errors.ts";
+import { EXITED } from "../shared/base/events/phrases.ts";
 import { sizeInBytes } from "../shared/wire/protocol/memory.ts";
 
 /** Where a coordinator listens for nodes, or is ready for clients. */
@@ -80,9 +81,7 @@ export class Child {
     this.ended = new Promise((resolve) => {
       const end = (how: string): void => resolve(this.failure ?? new ArrayViewError("unavailable", `${name} ${how}`));
       this.process.once("error", (error) => end(`could not be run: ${error.message}`));
-      this.process.once("close", (status, signal) =>
-        end(signal ? `was ended by ${signal}` : `exited with status ${status}`),
-      );
+      this.process.once("close", (status, signal) => end(signal ? `was ended by ${signal}` : `${EXITED} ${status}`));
     });
   }
 

@@ -16,6 +16,8 @@ const inputs = await bundle({
 // Most of shared/ needs Node.js, so the dashboard takes only its types, and these files.
 const SHARED = [
   "shared/base/errors.ts",
+  "shared/base/placed.ts",
+  "shared/data/sql-names.ts",
   "shared/data/geometry/position-names.ts",
   "shared/data/values/formulas.ts",
   "shared/wire/protocol/frames.ts",

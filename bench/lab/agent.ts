@@ -14,7 +14,7 @@ import { Rpc } from "../../shared/wire/transport/rpc.ts";
 /** What is wrong with one process. It is read from a file beside the process's folder. */
 export interface Ailment {
   readonly writeError?: string;
-  readonly isFull?: boolean;
+  readonly freeBytes?: number;
   readonly syncDelayMs?: number;
   readonly sendDelayMs?: number;
   readonly isCutOff?: boolean;
@@ -43,7 +43,9 @@ wrap(Object.getPrototypeOf(handle), "datasync", (call) =>
   ailment.syncDelayMs ? sleep(ailment.syncDelayMs).then(call) : call(),
 );
 await handle.close();
-wrap(fs, "statfs", (call) => (ailment.isFull ? Promise.resolve({ bavail: 0, blocks: 2 ** 24, bsize: 4096 }) : call()));
+wrap(fs, "statfs", (call) =>
+  ailment.freeBytes === undefined ? call() : Promise.resolve({ bavail: ailment.freeBytes, blocks: 2 ** 36, bsize: 1 }),
+);
 syncBuiltinESMExports();
 
 let usedMs = 0;

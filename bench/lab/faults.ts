@@ -14,7 +14,7 @@ import { joinOf, type Scene } from "./scenes.ts";
 const SMALL = (): ClusterOptions => ({ memory: "256MB" });
 const BRIEFLY = (): number => 1000;
 
-function pairsView({ scene }: Run, copies: number): string {
+export function pairsView({ scene }: Run, copies: number): string {
   const columns = upTo(copies).map((i) => `a.v + b.v * ${i} AS c${i}`);
   return `CREATE ARRAY VIEW pairs AS SELECT ${columns} ${joinOf(scene, scene.shape)} WHERE a.id > ${scene.rows} AND b.id > ${scene.rows}`;
 }
@@ -91,7 +91,7 @@ export const FAULTS: readonly Fault[] = [
     cause: "disk_full",
     inject: (run) =>
       run.variant % 2 === 0
-        ? run.afflict({ writeError: "ENOSPC: no space left on device, write", isFull: true })
+        ? run.afflict({ writeError: "ENOSPC: no space left on device, write", freeBytes: 0 })
         : execFileSync("prlimit", ["--pid", `${run.pid}`, "--fsize=4096"]),
   },
   {

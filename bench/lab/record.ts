@@ -10,8 +10,6 @@ import { type Observation, observe } from "../../coordinator/doctor/model/observ
 import { PostMortem } from "../../coordinator/doctor/post-mortem/post-mortem.ts";
 import { largestOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
-import { seededRandom } from "../../shared/base/runtime/random.ts";
-import { onCluster } from "../harness/cluster.ts";
 import { rounded } from "../harness/report.ts";
 import { FAULTS } from "./faults.ts";
 import { type Fault, Run, SINCE_FILE } from "./run.ts";
@@ -34,7 +32,6 @@ export interface Case extends Observation {
 
 /** Records each fault in each scene into `folder`. A run that is there already is not repeated. */
 export async function record(folder: string, scenes: readonly Scene[]): Promise<Case[]> {
-  process.env.NODE_OPTIONS = `--import ${new URL("./agent.js", import.meta.url)}`;
   const runs = scenes.flatMap((scene) =>
     FAULTS.map((fault) => ({ scene, fault, into: join(folder, `${fault.cause}.${scene.array}`) })),
   );
@@ -53,12 +50,7 @@ export async function record(folder: string, scenes: readonly Scene[]): Promise<
 
 function perform(scene: Scene, fault: Fault, into: string): Promise<void> {
   const variant = SCENES.indexOf(scene);
-  const random = seededRandom(1000 * variant + FAULTS.indexOf(fault));
-  const options = { nodes: scene.nodes, logLevel: "silent", ...fault.options?.(scene, variant) };
-  return onCluster((session, cluster, folder) => {
-    const run = new Run(scene, variant, random, session, cluster, folder);
-    return run.perform(fault, into).finally(() => run.kill());
-  }, options);
+  return Run.of(fault, scene, variant, 1000 * variant + FAULTS.indexOf(fault), (run) => run.perform(fault, into));
 }
 
 async function distil(scene: Scene, fault: Fault, folder: string): Promise<Case> {

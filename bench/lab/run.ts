@@ -1,15 +1,16 @@
 import { cp, mkdir, readdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LoadOptions, Session } from "../../client/session.ts";
+import { type LoadOptions, Session } from "../../client/session.ts";
 import type { CauseName } from "../../coordinator/doctor/causes.ts";
 import type { HEALTHY } from "../../coordinator/doctor/model/classify.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
-import type { ClusterOptions, LocalCluster } from "../../launcher/local-cluster.ts";
+import { type ClusterOptions, LocalCluster } from "../../launcher/local-cluster.ts";
 import { must } from "../../shared/base/errors.ts";
-import { type Random, randomInteger } from "../../shared/base/runtime/random.ts";
+import { type Random, randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
 import { type Column, numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
 import type { Field } from "../../shared/data/types.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
 import type { Ailment } from "./agent.ts";
 import { createArray, createView, type Scene } from "./scenes.ts";
 
@@ -47,24 +48,46 @@ export interface Fault {
 export class Run {
   spread: Spread = { side: 1 };
   readonly victim: string;
+  session: Session;
   /** Cleared when the run ends, which stops the batches and any fault that repeats. */
   isOn = true;
   private count = 0;
 
-  constructor(
+  private constructor(
     readonly scene: Scene,
     /** Picks among a fault's forms. */
     readonly variant: number,
     readonly random: Random,
-    readonly session: Session,
-    private readonly cluster: LocalCluster,
+    private cluster: LocalCluster,
     readonly folder: string,
   ) {
     this.victim = `n${1 + randomInteger(random, scene.nodes)}`;
+    this.session = new Session(cluster.url, cluster);
+  }
+
+  /** Runs `work` on a new cluster that is set up for the fault, and whose processes can be afflicted. */
+  static of<T>(fault: Fault, scene: Scene, variant: number, seed: number, work: (run: Run) => Promise<T>): Promise<T> {
+    process.env.NODE_OPTIONS = `--import ${new URL("./agent.js", import.meta.url)}`;
+    return inScratchFolder(async (folder) => {
+      const options = { nodes: scene.nodes, logLevel: "silent", ...fault.options?.(scene, variant) };
+      const run = new Run(scene, variant, seededRandom(seed), await LocalCluster.start(folder, options), folder);
+      return work(run).finally(() => run.kill());
+    });
   }
 
   get pid(): number {
-    return must(this.cluster.processes.find(({ name }) => name === `node ${this.victim}`)?.pid, "the victim's process");
+    return this.pidOf(`node ${this.victim}`);
+  }
+
+  pidOf(process: string): number {
+    return must(this.cluster.processes.find(({ name }) => name === process)?.pid, `the process of ${process}`);
+  }
+
+  /** As `arrayview up` with these options. */
+  async restart(options: ClusterOptions): Promise<void> {
+    await this.session.close();
+    this.cluster = await LocalCluster.start(this.folder, { logLevel: "silent", ...options });
+    this.session = new Session(this.cluster.url, this.cluster);
   }
 
   pick<T>(...forms: T[]): T {
@@ -112,8 +135,8 @@ export class Run {
     await this.session.http.json({ path: `/v1/arrays/${this.scene.array}/batches`, body }).catch(() => undefined);
   }
 
-  /** Brings the fault about, and leaves what the coordinator recorded in `into`. */
-  async perform(fault: Fault, into: string): Promise<void> {
+  /** Makes the array and its view, and lets some healthy batches pass. */
+  async begin(fault: Fault): Promise<void> {
     const { scene, session } = this;
     await session.sql(`SET chunk.max_rows = ${CHUNK_ROWS}; ${createArray(scene, fault.cells?.(this))}`);
     await session.batch(scene.array, [this.rows(scene.rows)]);
@@ -121,6 +144,11 @@ export class Run {
     await session.sql(createView(scene));
     this.stream();
     await sleep(HEALTHY_MS);
+  }
+
+  /** Brings the fault about, and leaves what the coordinator recorded in `into`. */
+  async perform(fault: Fault, into: string): Promise<void> {
+    await this.begin(fault);
     const sinceDateMs = Date.now();
     await fault.inject?.(this);
     await sleep((fault.lastsMs?.(this) ?? 3500) + FLUSH_MS);
@@ -133,7 +161,7 @@ export class Run {
   }
 
   /** Kills the cluster. A clean stop could hang on a frozen process, and the data is not needed. */
-  kill(): Promise<void> {
+  private kill(): Promise<void> {
     this.isOn = false;
     const stopped = this.session.close();
     for (const { pid } of this.cluster.processes) if (pid) signal(pid, "SIGKILL");

@@ -24,18 +24,6 @@ export const CAUSES = {
     explanation: "Joins run where the chunks happen to lie, so one node does most of the work while the others wait.",
     fix: "Let the planner move work, with maintenance.strategy = 'reassign'.",
   },
-  short_window: {
-    category: "configuration",
-    explanation:
-      "Batches come back to the same chunks, but only after the planner has forgotten them, so it fetches them again.",
-    fix: "Raise maintenance.window.",
-  },
-  wrong_lambda: {
-    category: "configuration",
-    explanation:
-      "The planner weighs past batches in a way that does not fit how these follow each other, and sends more than it must.",
-    fix: "Change maintenance.lambda.",
-  },
   wrong_node_count: {
     category: "configuration",
     explanation: "The recorded work would be better served by another number of nodes.",
@@ -80,7 +68,7 @@ export const CAUSES = {
   },
   node_restarted: {
     category: "deployment",
-    explanation: "The node died and was started again, so the work under way had to begin again.",
+    explanation: "The node ended and was started again, so the work under way had to begin again.",
     fix: "If it was killed, look in the system's log for a lack of memory, and leave room for --memory on its machine.",
   },
   node_refused: {

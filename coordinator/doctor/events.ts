@@ -41,13 +41,9 @@ const PROFILE = z.object({
   stepsMs: z.record(z.enum(BATCH_STEPS), AMOUNT),
   nodes: z.array(z.object({ id: z.string(), cpuMs: AMOUNT, work: AMOUNT, bytesSent: AMOUNT })),
   slices: AMOUNT,
-  /** The chunks that it changed, the pairs that its joins found, and the chunks that it moved. */
+  /** The chunks that it changed, and the pairs that its joins found. */
   chunks: AMOUNT,
   pairs: AMOUNT,
-  moved: AMOUNT,
-  /** The share of its join work on chunks that earlier batches searched too, and typically how many batches ago. */
-  reused: AMOUNT,
-  reuseGap: AMOUNT,
   /** The chunk that had the largest share of its work, and the mean rows of the array's others. */
   hottest: z
     .object({ array: z.string(), chunk: AMOUNT, share: AMOUNT, rows: AMOUNT, othersRows: AMOUNT.optional() })

@@ -2,7 +2,7 @@ import { groupBy } from "../../shared/base/collections.ts";
 import { type Finding, SEVERITIES } from "../../shared/wire/protocol/doctor.ts";
 import { adviseMemory } from "./advice/memory.ts";
 import { adviseNodeCount } from "./advice/node-count.ts";
-import { advisePlanner } from "./advice/planner.ts";
+import { advisePlacement } from "./advice/placement.ts";
 import { adviseChunks, adviseSlices } from "./advice/sizes.ts";
 import { checkClients, checkTransactions, checkUploads } from "./checks/clients.ts";
 import { checkDisks } from "./checks/disks.ts";
@@ -33,7 +33,7 @@ const CHECKS: readonly Check[] = [
   adviseChunks,
   adviseSlices,
   adviseMemory,
-  advisePlanner,
+  advisePlacement,
   adviseNodeCount,
 ];
 

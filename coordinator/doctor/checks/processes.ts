@@ -1,7 +1,7 @@
 /** Processes that are silent, refused, cut off or have died. */
 
 import { largestOf } from "../../../shared/base/collections.ts";
-import { CANNOT_REACH, REFUSED_NODE, STARTED_AGAIN } from "../../../shared/base/events/phrases.ts";
+import { CANNOT_REACH, EXITED, REFUSED_NODE, STARTED_AGAIN } from "../../../shared/base/events/phrases.ts";
 import { counted, duration, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { type CauseName, finding } from "../causes.ts";
@@ -75,12 +75,14 @@ function pastOfNode(facts: Facts, id: string, own: readonly (NodePulse & { dateM
   return finding("advice", "node_unresponsive", id, evidence, { fix: "Look at what else its machine was doing then." });
 }
 
-function restartsOf(facts: Facts, id: string, deaths: readonly { dateMs: number }[], cause: CauseName): Finding[] {
-  const last = deaths.at(-1);
+function restartsOf(facts: Facts, id: string, ends: readonly { dateMs: number }[], cause: CauseName): Finding[] {
+  const last = ends.at(-1);
   if (!last) return [];
-  const how = facts.recent("log").findLast((line) => line.process === id && line.message.startsWith(STARTED_AGAIN));
-  const count = deaths.length > 1 ? ` ${deaths.length} times` : "";
-  const evidence = `it died${count}, and ${facts.ago(last.dateMs)} was ${how?.message ?? STARTED_AGAIN}`;
-  const isRecent = facts.dateMs - last.dateMs < RESTART_MS;
-  return [finding(isRecent ? (deaths.length > 2 ? "error" : "warning") : "advice", cause, id, evidence)];
+  const lines = facts.recent("log").filter((line) => line.process === id && line.message.startsWith(STARTED_AGAIN));
+  const count = ends.length > 1 ? ` ${ends.length} times` : "";
+  const evidence = `it ended${count}, and ${facts.ago(last.dateMs)} was ${lines.at(-1)?.message ?? STARTED_AGAIN}`;
+  // Only a launcher can tell that a node was stopped in good order, as some fixes ask.
+  const deaths = ends.length - lines.filter(({ message }) => message.endsWith(`${EXITED} 0`)).length;
+  const isWarned = deaths > 0 && facts.dateMs - last.dateMs < RESTART_MS;
+  return [finding(isWarned ? (deaths > 2 ? "error" : "warning") : "advice", cause, id, evidence)];
 }

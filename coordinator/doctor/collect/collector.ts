@@ -10,7 +10,7 @@ import type { Action, ClusterEvent, Pulse, RequestRecord } from "../events.ts";
 import { EventStore } from "../store.ts";
 import { Accounts } from "./accounts.ts";
 import { Places } from "./places.ts";
-import { Profiles } from "./profiles.ts";
+import { profileOf } from "./profiles.ts";
 import { Pulses } from "./pulses.ts";
 import { recordOfRequest } from "./records.ts";
 
@@ -35,7 +35,6 @@ export class Collector {
   private readonly pulses: Pulses;
   private readonly places: Places;
   private readonly accounts: Accounts;
-  private readonly profiles = new Profiles();
   /** The latest queries, stored or not. */
   private readonly queries: RequestRecord[] = [];
   private quota = { ...QUERIES_STORED };
@@ -134,7 +133,7 @@ export class Collector {
     const array = ending.batch?.duplicate === false ? catalog.find(asking.subject ?? "") : undefined;
     if (array && transaction && ending.batch) {
       const share = this.database.requests.sharesOf(transaction.job.id).get(request) ?? 1;
-      record.profile = this.profiles.of(transaction, headingOf(array).id, ending.batch, share);
+      record.profile = profileOf(transaction, headingOf(array).id, ending.batch, share);
     }
     const isWrite = asking.kind !== "query" && (transaction !== undefined || asking.kind === "batch");
     if (!isWrite) keepLatest(this.queries, record, QUERIES_HELD);

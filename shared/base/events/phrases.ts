@@ -5,4 +5,5 @@
 export const REFUSED_NODE = "refused node";
 export const CANNOT_REACH = "cannot reach";
 export const STARTED_AGAIN = "started again";
+export const EXITED = "exited with status";
 export const CUT_OFF = "the body was cut off";

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { arrayview, scratch } from "../../support/processes.ts";
+import { arrayview, scratch, up } from "../../support/processes.ts";
 import { brief, csv, doctor, patient, ROGUE } from "./support.ts";
 
 const ignore = () => undefined;
@@ -104,9 +104,13 @@ test("a rogue query is named, has an end in sight, and is cancelled by a rule", 
   await soon().toEqual([]);
 });
 
-test("a node that was killed is warned of, with how it died", async () => {
+test("a node that was killed is warned of, with how it died, and one that was stopped is not", async () => {
   const { session, soon, pidOf } = await patient();
   await expect.poll(async () => (await session.sheet("events")).length).toBeGreaterThan(3);
+  process.kill(await pidOf("n2"), "SIGTERM");
+  await expect
+    .poll(() => session.sheet("findings"), { timeout: 15_000 })
+    .toMatchObject([{ severity: "advice", cause: "node_restarted", subject: "n2" }]);
   process.kill(await pidOf("n1"), "SIGKILL");
   await soon().toEqual(["node_restarted n1"]);
   expect((await session.sheet("findings"))[0].evidence).toMatch(/SIGKILL/);
@@ -134,6 +138,12 @@ test("a coordinator that is frozen, and then one that was killed, are found from
   expect(findings[0].evidence).toMatch(/ended without being stopped/);
   const { status, stdout } = await arrayview(["doctor", "--url", running.url, "--json"]);
   expect([status, brief(JSON.parse(stdout).findings)]).toEqual([1, ["coordinator_down coordinator"]]);
+  const again = await up(folder);
+  onTestFinished(() => again.stop());
+  expect(brief((await doctor("--dir", folder)).findings)).toEqual([
+    "coordinator_restarted coordinator",
+    "bad_rows night-9",
+  ]);
 });
 
 test("the folder of a cluster that is down shows its damage", async () => {

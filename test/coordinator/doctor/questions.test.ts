@@ -186,7 +186,7 @@ async function history(change, { from = 17, settings = "", nodeChange = () => ({
   };
   for (let i = 0; i < 20; i++) {
     const nodes = ["n1", "n2"].map((id) => ({ id, cpuMs: 50, work: 1000, bytesSent: 1000 }));
-    const profile = { version: i, stepsMs, nodes, slices: 1, chunks: 8, pairs: 5000, moved: 0, reused: 1, reuseGap: 1 };
+    const profile = { version: i, stepsMs, nodes, slices: 1, chunks: 8, pairs: 5000 };
     const { ms = 100, ...changed } = i >= from ? change : {};
     events.add({
       ...{
@@ -228,7 +228,7 @@ async function history(change, { from = 17, settings = "", nodeChange = () => ({
 }
 
 const counting = (more) => (counters) => ({ counters: { ...counters, ...more } });
-const lopsided = (more) => ["n1", "n2"].map((id, i) => ({ id, cpuMs: 50, work: 2000 * i, bytesSent: 1000, ...more }));
+const lopsided = () => ["n1", "n2"].map((id, i) => ({ id, cpuMs: 50, work: 2000 * i, bytesSent: 1000 }));
 
 test.each([
   ["denser data, with 8.5 times the pairs", { pairs: 50_000 }, undefined, "advice denser_data points"],
@@ -247,17 +247,11 @@ test.each([
   expect(findingsOf(facts).map(({ severity, cause, subject }) => `${severity} ${cause} ${subject}`)).toEqual([finding]);
 });
 
-const sending = lopsided({ work: 1000, bytesSent: 2e6 });
-
 test.each([
   ["SET maintenance.strategy = 'static'", { nodes: lopsided() }, ["SET maintenance.strategy = 'reassign'", 1.3]],
   ["SET maintenance.strategy = 'static'", {}, undefined],
-  ["", { nodes: sending, reuseGap: 8 }, ["SET maintenance.window = 16", 1.4]],
-  ["", { reuseGap: 8 }, undefined],
-  ["SET maintenance.lambda = 1", { nodes: sending }, ["SET maintenance.lambda = 0.5", 1.4]],
-  ["", { nodes: sending, reused: 0, moved: 3 }, ["SET maintenance.lambda = 1", 1.4]],
-  ["", { nodes: sending }, undefined],
-])("the planner's settings are advised on only where that would pay (%s, %j)", async (settings, change, advice) => {
+  ["", { nodes: lopsided() }, undefined],
+])("the planner is advised only where that would pay (%s, %j)", async (settings, change, advice) => {
   const findings = findingsOf(await history(change, { from: 0, settings }));
   expect(findings.map(({ statement, gain }) => [statement, gain])).toEqual(advice ? [advice] : []);
   for (const { risk } of findings) expect(risk).toMatch(/\w/);

@@ -42,14 +42,14 @@ function apply(run: Run, { statement }: Finding): Promise<unknown> {
 }
 
 function sendDense(run: Run): Promise<void> {
-  return run.send([run.rows(1500, { side: 0.0005 })], { id: "dense" });
+  return run.send([run.rows(1100, { side: 0.0005 })], { id: "dense" });
 }
 
 export const CURES: readonly Cure[] = [
   fromLab("node_restarted", wait),
   { cause: "coordinator_restarted", inject: (run) => signal(run.pidOf("the coordinator"), "SIGKILL"), follow: wait },
   ailing("network_cut", { isCutOff: true }),
-  ailing("slow_network", { sendDelayMs: 200 }),
+  ailing("slow_network", { sendDelayMs: 300 }),
   ailing("slow_disk", { syncDelayMs: 500 }),
   ailing("slow_node", { throttling: 30 }),
   ailing("disk_filling", { freeBytes: 2 ** 28 }),
@@ -66,13 +66,21 @@ export const CURES: readonly Cure[] = [
       await sendDense(run);
     },
     async follow(run) {
-      await run.session.sql("SET batch.slice_rows = 50; SET view.max_rows = 100000000");
+      await run.restart({ memory: "2GB" });
       await sendDense(run);
     },
   },
-  fromLab("denser_data", ({ session, scene }) =>
-    session.sql(createView(scene).replace("CREATE", "CREATE OR REPLACE").replace("arcmin", "arcsec")),
-  ),
+  {
+    cause: "denser_data",
+    async inject(run) {
+      run.spread = { side: 0.01 };
+      await run.send([run.rows(60_000)]);
+    },
+    // Such batches soon become the usual ones.
+    lastsMs: () => 0,
+    follow: ({ session, scene }) =>
+      session.sql(createView(scene).replace("CREATE", "CREATE OR REPLACE").replace("arcmin", "arcsec")),
+  },
   {
     cause: "fixed_placement",
     cells: () => 20,

@@ -8,6 +8,8 @@ import { Run } from "../lab/run.ts";
 import { SCENES } from "../lab/scenes.ts";
 import { CURES, type Cure } from "./cures.ts";
 
+/** A finding must last this long while nothing is done. */
+const UNTREATED_MS = 12_000;
 const PATIENCE_MS = { toName: 90_000, toEnd: 60_000, afterRestart: 330_000 };
 
 export async function fixes({ causes }: { causes: readonly string[] }): Promise<Findings> {
@@ -36,6 +38,9 @@ async function provokeAndFollow(cure: Cure, run: Run): Promise<Line> {
   if (!finding) return [cause, "never", ""];
   note(`${inWords([finding])}\n  ${finding.statement ?? finding.fix}`);
 
+  await sleep(cure.lastsMs?.(run) ?? UNTREATED_MS);
+  const lasts = (await run.session.sheet("findings")).some((each) => each.cause === cause);
+  target(lasts, `${cause} has ended without its fix`);
   await cure.follow(run, finding);
   // A fault that has ended is still told of, as advice.
   const isLeft = (each: Finding): boolean =>

@@ -125,7 +125,7 @@ export const CAUSES = {
   too_many_uploads: {
     category: "resource",
     explanation:
-      "The batches that are on their way fill the coordinator's room for them, so further ones are not read.",
+      "The batches that are on their way hold all the memory that the coordinator has for them, so further ones are not read.",
     fix: "Stop any client that stalls, send fewer large batches at once, or raise --memory.",
   },
   late_view: {

@@ -73,13 +73,13 @@ export function contend(a: RequestRecord, b: RequestRecord): boolean {
 }
 
 /** How long a request has waited for its turn to write. */
-export function turnMsOf({ place, turnMs, ms, clientMs, memoryMs = 0 }: RequestRecord): number {
+export function turnMsOf({ place, turnMs, ms, clientMs, memoryMs }: RequestRecord): number {
   return place?.at === "turn" && turnMs === 0 ? ms - clientMs - memoryMs : turnMs;
 }
 
 /** The writer that kept `request` waiting for longest, if any. Background work has no record, so it is never named. */
 export function writerAhead(facts: Facts, request: RequestRecord): RequestRecord | undefined {
-  const untilMs = request.startDateMs + request.clientMs + (request.memoryMs ?? 0) + turnMsOf(request);
+  const untilMs = request.startDateMs + request.clientMs + request.memoryMs + turnMsOf(request);
   const heldMs = (other: RequestRecord): number =>
     Math.min(untilMs, endOf(other)) - Math.max(request.startDateMs, other.startDateMs + turnMsOf(other));
   const writers = overlapping(facts, request).filter((other) => contend(request, other) && heldMs(other) > 0);

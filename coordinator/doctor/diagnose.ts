@@ -51,7 +51,7 @@ export interface Judgement {
 export function diagnose(facts: Facts, request: RequestRecord): Judgement {
   const known = settled.get(request);
   if (known) return known;
-  if ((request.memoryMs ?? 0) > request.ms / 2 && !request.error) return { cause: "too_many_uploads", confidence: 1 };
+  if (request.memoryMs > request.ms / 2 && !request.error) return { cause: "too_many_uploads", confidence: 1 };
   const code = request.state === "failed" ? request.error?.code : undefined;
   const guess = judge(observe(facts, request), code, shippedModel());
   // A busy machine can leave the model unsure of what the request's place or its failure shows plainly.

@@ -89,7 +89,7 @@ export class Doctor {
         this.nodesAdvice = { ms: clock.now(), advice: this.adviseNodes() };
       return this.nodesAdvice.advice;
     };
-    const transactions = (): OpenTransaction[] => [...this.database.requests.transactions];
+    const transactions = (): OpenTransaction[] => [...this.database.requests.clientTransactions];
     const live = { requests: () => collector.unstoredRequests(), transactions, adviseNodes };
     return new Facts(collector.events, catalog, clock.dateMs(), live);
   }

@@ -1,4 +1,4 @@
-/** The events from which the doctor reasons. They are stored, so a later release must still read them. */
+/** The events from which the doctor reasons. They are stored, so a field that is added must be optional. */
 
 import { z } from "zod";
 import type { EventKind, Stamp } from "../../shared/base/events/event-files.ts";
@@ -78,7 +78,7 @@ const REQUEST = z.object({
   ms: AMOUNT,
   turnMs: AMOUNT,
   clientMs: AMOUNT,
-  memoryMs: AMOUNT.optional(),
+  memoryMs: AMOUNT.default(0),
   cpuMs: AMOUNT,
   rows: AMOUNT,
   rowsScanned: AMOUNT,

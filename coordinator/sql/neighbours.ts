@@ -3,6 +3,7 @@ import { SHAPES } from "../../shared/compute/shapes/registry.ts";
 import { foldName, indexOfName } from "../../shared/data/schema.ts";
 import { sqlName } from "../../shared/data/sql-names.ts";
 import type { Neighbours } from "../../shared/wire/protocol/api.ts";
+import { nameOfComputed } from "./bind/select.ts";
 import { parserOf } from "./parse/query.ts";
 import type { CompiledView, Plan } from "./plan.ts";
 import type { Select, Source, Term } from "./syntax.ts";
@@ -70,27 +71,16 @@ function textOf(term: Term, sql: SqlText): string {
   return "(".repeat(-least) + sql.of(term) + ")".repeat(depth - least);
 }
 
-/** The view's grouping columns, or else its columns of the side `a`. There are none if a grouping column cannot be told. */
+/**
+ * The view's grouping columns, or else the columns of the side `a` that it lists or that identify its rows. There are
+ * none if a grouping column cannot be told.
+ */
 function keysOf({ items, groupBy }: Select, a: Name, plan: Plan, sql: SqlText): Key[] {
-  const { fields } = plan;
   const selected = items.flatMap((item) => (item.kind === "term" ? item : []));
-  const keyOf = (term: Term, alias?: Name): Key | undefined => {
-    const isColumn = term.kind === "column";
-    const field = fields[indexOfName(fields, alias?.text ?? (isColumn ? term.name.text : sql.of(term)))];
-    if (!field) return undefined;
-    return isColumn
-      ? { column: field.name, term: sql.of(term), side: term.table }
-      : { column: field.name, term: `(${textOf(term, sql)})` };
-  };
-  const listed = selected.flatMap(({ term, alias }) => keyOf(term, alias) ?? []);
+  const listed = selected.map(({ term, alias }) => keyOf(term, alias, plan, sql));
   const stars = items.flatMap((item) => (item.kind === "star" ? item : []));
-  /** The columns that tell the view's rows apart, which `a.*` and `GROUP BY ALL` do not name. */
-  const identity = (traitsOf(plan).identity ?? []).map((place): Key | undefined => {
-    const column = fields[place].name;
-    const isOfStar = stars.length === 1 && isNamed(stars[0].table, a);
-    const starred = isOfStar ? { column, term: `${sql.of(a)}.${sqlName(column)}`, side: a } : undefined;
-    return listed.find((key) => key.column === column) ?? starred;
-  });
+  const isRestOfA = stars.length === 1 && isNamed(stars[0].table, a) && !listed.includes(undefined);
+  const identity = identityKeys(plan, listed, isRestOfA ? a : undefined, sql);
   if (!groupBy)
     return (stars.length > 0 ? identity : listed).flatMap((key) => (key && isNamed(key.side, a) ? key : []));
 
@@ -100,9 +90,32 @@ function keysOf({ items, groupBy }: Select, a: Name, plan: Plan, sql: SqlText): 
       term.kind === "number"
         ? items[Number(term.text) - 1]
         : selected.find((own) => [sql.of(own.term), own.alias?.text ?? ""].map(foldName).includes(text));
-    return item?.kind === "term"
-      ? keyOf(item.term, item.alias)
-      : (keyOf(term) ?? (text === "all" ? identity : undefined));
+    if (item?.kind === "term") return keyOf(item.term, item.alias, plan, sql);
+    return keyOf(term, undefined, plan, sql) ?? (text === "all" ? identity : undefined);
   });
   return keys.every((key) => key !== undefined) ? keys : [];
+}
+
+/** Undefined if the view has no column for the term. */
+function keyOf(term: Term, alias: Name | undefined, { fields }: Plan, sql: SqlText): Key | undefined {
+  const isColumn = term.kind === "column";
+  const field = fields[indexOfName(fields, alias?.text ?? (isColumn ? term.name.text : nameOfComputed(term, sql)))];
+  if (!field) return undefined;
+  return isColumn
+    ? { column: field.name, term: sql.of(term), side: term.table }
+    : { column: field.name, term: `(${textOf(term, sql)})` };
+}
+
+/** The columns that tell the view's rows apart. Those that are not `listed` come from the star of the side `starred`. */
+function identityKeys(
+  plan: Plan,
+  listed: readonly (Key | undefined)[],
+  starred: Name | undefined,
+  sql: SqlText,
+): (Key | undefined)[] {
+  return (traitsOf(plan).identity ?? []).map((place) => {
+    const column = plan.fields[place].name;
+    const ofStar = starred && { column, term: `${sql.of(starred)}.${sqlName(column)}`, side: starred };
+    return listed.find((key) => key?.column === column) ?? ofStar;
+  });
 }

@@ -24,7 +24,7 @@ export interface Reading extends Stores {
   readonly placesAt?: number;
   /** What `take` computes, by which the source sizes its frames. */
   readonly computing: Computing;
-  /** The rows `areMatches` if they are known to meet the condition by which the source skips. */
+  /** `areMatches` says that every row is known to meet the source's skipping condition. */
   take(frame: Frame, areMatches?: boolean): void;
   /** How many rows `take` would keep of these. */
   countOutput(frame: Frame): number;

@@ -1,7 +1,9 @@
 /** Messages that name a place in a statement's text. They travel as plain text, so this both writes and reads them. */
 
 const CONTEXT_CHARACTERS = 60;
-const PLACED = /^line (\d+), column (\d+): (.*?)\n([^\n]*)\n( *)\^(\n.*)?$/s;
+const PLACE = /^line (\d+), column (\d+): /;
+const QUOTED_LINE = /\n([^\n]*)\n( *)\^/;
+const PLACED = new RegExp(`${PLACE.source}(.*)${QUOTED_LINE.source}(\\n.*)?$`, "s");
 
 export interface Placed {
   /** The message without its place. */
@@ -32,4 +34,12 @@ export function placeOf(message: string, text: string): Placed | undefined {
   if (all === undefined) return undefined;
   const at = text.split("\n", Number(line) - 1).reduce((sum, { length }) => sum + length + 1, Number(column) - 1);
   return { reason, rest, at: at <= text.length && text.startsWith(excerpt.slice(indent.length), at) ? at : undefined };
+}
+
+export function withoutPlace(message: string): string {
+  return message.replace(PLACE, "");
+}
+
+export function withoutQuotedLine(message: string): string {
+  return message.replace(new RegExp(`${QUOTED_LINE.source}$`), "");
 }

@@ -1,4 +1,4 @@
-/** A run that lies wholly inside a condition is not tested, and one that lies outside is not read. */
+/** Scans go by runs' bounds to skip rows, and to skip testing them. Neither may change an answer. */
 import { expect, test } from "vitest";
 import { seeds } from "../fuzz/support.ts";
 import { TestCluster } from "../support/cluster.ts";
@@ -25,6 +25,8 @@ test.each(seeds(2))("conditions at the ends of runs keep the rows that brute for
   const rows = batches.flat().filter(({ v }) => v !== 3);
 
   const condition = (depth) => {
+    // No bounds tell anything of this one.
+    if (depth === 0 && dice.chance(0.2)) return { sql: "v % 2 = 0", holds: ({ v }) => v % 2 === 0 };
     if (depth === 0) {
       const [column, operator, value] = [dice.pick([..."xxyyv"]), dice.pick(Object.keys(COMPARISONS)), dice.int(0, 5)];
       return { sql: `${column} ${operator} ${value}`, holds: (row) => COMPARISONS[operator](row[column], value) };

@@ -1,4 +1,4 @@
-/** Batches and transactions that wait on the clients' side of a turn: for rows, for room, or for a commit. */
+/** Batches that wait for rows or for memory, and transactions that clients have left open. */
 
 import { counted, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
@@ -28,7 +28,7 @@ export function checkUploads({ open }: Facts): Finding[] {
   const first = waiting.at(0);
   if (!first) return [];
   const others = waiting.length > 1 ? `, and ${counted(waiting.length - 1, "other")} after it` : "";
-  const evidence = `${nameOf(first)} has waited ${roughDuration(first.memoryMs ?? 0)} for room${others}`;
+  const evidence = `${nameOf(first)} has waited ${roughDuration(first.memoryMs)} for memory${others}`;
   return [finding("warning", "too_many_uploads", "coordinator", evidence, about(first))];
 }
 

@@ -17,25 +17,43 @@ import { subjectOf } from "./failures.ts";
  */
 const LASTING = { batches: 3, times: 3, ms: 200 };
 const CURRENT_MS = 2 * 60_000;
-const STUCK_MS = 30_000;
+const HUNG_MS = 30_000;
 
 export function checkSlowdowns(facts: Facts): Finding[] {
   return [...facts.batchesByArray].flatMap(([{ name = "" }, batches]) => {
     const latest = batches.slice(-LASTING.batches);
     const last = latest[latest.length - 1];
-    const expectedMsOf = (batch: RequestRecord): number => pastOf(facts, batch)?.expectedMs ?? Infinity;
-    // Batches that are sent at once queue behind each other, and no fault is in that.
-    const isSlowed = (batch: RequestRecord): boolean =>
-      batch.ms - batch.turnMs - (batch.memoryMs ?? 0) >=
-      Math.max(LASTING.times * expectedMsOf(batch), expectedMsOf(batch) + LASTING.ms);
-    if (endOf(last) < facts.dateMs - CURRENT_MS || latest.length < LASTING.batches || !latest.every(isSlowed))
-      return [];
+    if (endOf(last) < facts.dateMs - CURRENT_MS || latest.length < LASTING.batches) return [];
+    const usualMsOf = (batch: RequestRecord): number => pastOf(facts, batch)?.expectedMs ?? Infinity;
+    const isNew = latest.every((batch) => isSlowed(batch, usualMsOf(batch)));
+    // Slow batches become the usual ones, but a node's fault counts for as long as it lasts.
+    const onset = onsetOf(batches);
+    const formerMsOf = ({ rows }: RequestRecord): number => (usualMsOf(onset) * (rows || 1)) / (onset.rows || 1);
+    if (!isNew && !latest.every((batch) => isSlowed(batch, formerMsOf(batch)))) return [];
     const { cause = "unknown", confidence, node } = diagnose(facts, last);
     const isFault = node !== undefined && cause !== "cache_thrashing";
-    const evidence = `batches to ${name} take ${duration(last.ms)}, where they used to take ${duration(expectedMsOf(last))}`;
+    if (!isNew && !isFault) return [];
+    const evidence = `batches to ${name} take ${duration(last.ms)}, where they used to take ${duration((isNew ? usualMsOf : formerMsOf)(last))}`;
     const explained = [evidence, ...reasonsFor(facts, last)].join("; ");
     return finding(isFault ? "warning" : "advice", cause, node ?? name, explained, { ...about(last), confidence });
   });
+}
+
+function isSlowed(batch: RequestRecord, usualMs: number): boolean {
+  return ownMsOf(batch) >= Math.max(LASTING.times * usualMs, usualMs + LASTING.ms);
+}
+
+/** Batches that are sent at once queue behind each other, and no fault is in that. */
+function ownMsOf({ ms, turnMs, memoryMs }: RequestRecord): number {
+  return ms - turnMs - memoryMs;
+}
+
+/** The batch since which no few in a row have been twice as fast as the latest. */
+function onsetOf(batches: readonly RequestRecord[]): RequestRecord {
+  const quickMs = Math.min(...batches.slice(-LASTING.batches).map(ownMsOf)) / 2;
+  const endsQuickStretch = (_: RequestRecord, i: number): boolean =>
+    batches.slice(Math.max(0, i + 1 - LASTING.batches), i + 1).every((batch) => ownMsOf(batch) < quickMs);
+  return batches[batches.findLastIndex(endsQuickStretch) + 1];
 }
 
 export function checkFreshness(facts: Facts): Finding[] {
@@ -59,7 +77,7 @@ export function checkFreshness(facts: Facts): Finding[] {
 /** Reports a request that has long made no progress. This is a last resort, for when no check has found an error. */
 export function checkStuck(facts: Facts): Finding[] {
   const stuck = facts.open.find(
-    ({ place }) => place && place.at !== "client" && !isQueued(place) && place.idleMs >= STUCK_MS,
+    ({ place }) => place && place.at !== "client" && !isQueued(place) && place.idleMs >= HUNG_MS,
   );
   if (!stuck) return [];
   const evidence = `${nameOf(stuck)}: ${whereStuck(facts, stuck).detail}`;

@@ -141,13 +141,15 @@ export class Collector {
       this.keep({ ...record, ...this.logbook.stamp(), kind: isWrite ? "write" : "query" });
   }
 
-  /** The `count` oldest open requests and the one that is writing, without those that have only just begun. */
+  /** The `count` oldest open requests and one of each writer's, without those that have only just begun. */
   private openRequests(count: number): RequestRecord[] {
     const { requests, context } = this.database;
-    return [...requests.open]
-      .filter(
-        ({ asking, transaction }, i) => i < count || (asking.kind !== "query" && transaction?.job.ended === false),
-      )
+    const open = [...requests.open];
+    const writing = open.filter(
+      ({ asking, transaction }) => asking.kind !== "query" && transaction?.job.ended === false,
+    );
+    const leaders = [...groupBy(writing, ({ transaction }) => transaction).values()].map(([first]) => first);
+    return [...new Set([...open.slice(0, count), ...leaders])]
       .filter(({ ms }) => ms >= SLOW_MS)
       .map((request) => ({ ...recordOfRequest(request, context.catalog), place: this.places.of(request) }));
   }

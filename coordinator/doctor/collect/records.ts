@@ -26,7 +26,7 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
     ms: roundMs(request.ms),
     turnMs: roundMs(request.turnMs),
     clientMs: roundMs(request.forClient.totalMs),
-    memoryMs: roundMs(request.forMemory.totalMs) || undefined,
+    memoryMs: roundMs(request.forMemory.totalMs),
     cpuMs: roundMs(measuredMs ?? request.cpuMs),
     rows: batch?.rows ?? request.rows,
     rowsScanned: request.transaction?.profile.rowsScanned ?? 0,

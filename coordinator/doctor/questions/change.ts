@@ -60,7 +60,7 @@ export function reasonsFor(facts: Facts, request: RequestRecord): string[] {
     ill("restart", (id) => `${id} restarted`),
     hog?.isHog ? `${nameOf(hog.by)} had ${percent(hog.share)} of the nodes' time` : [],
     waited(turnMsOf(request), "its turn"),
-    waited(request.memoryMs ?? 0, "room on the coordinator"),
+    waited(request.memoryMs, "memory"),
     waited(request.clientMs, "its client"),
   ].flat();
 }
@@ -86,9 +86,9 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
       verdict: "victim",
       detail: `It waited ${duration(turnMs)} behind ${nameOf(writer)}, of ${writer.client}.`,
     };
-  const { memoryMs = 0 } = request;
+  const { memoryMs } = request;
   if (isNotable(memoryMs, request))
-    return { verdict: "victim", detail: `It waited ${duration(memoryMs)} for room that other batches held.` };
+    return { verdict: "victim", detail: `It waited ${duration(memoryMs)} for memory that other batches held.` };
   const hog = hogDuring(facts, request);
   if (hog?.isHog && mayBeSlowed(request, pastOf(facts, request)))
     return {

@@ -96,7 +96,7 @@ function placeInWords(facts: Facts, request: RequestRecord, { at, calls }: Place
       return `waits for the cluster to be whole${missing.length > 0 ? `, which needs ${missing.join(", ")}` : ""}`;
     }
     case "memory":
-      return "waits for room on the coordinator, which other batches on their way fill";
+      return "waits for the coordinator's memory, which other batches on their way hold";
     case "turn": {
       const writer = facts.open.find((other) => other.place?.hasTurn && contend(request, other));
       return `waits for its turn to write, behind ${writer ? nameOf(writer) : "work in the background"}`;
@@ -119,16 +119,19 @@ function timeLeftOf(facts: Facts, request: RequestRecord): { ms: number; basis: 
     return { ms: (ms * (1 - share)) / share, basis };
   }
   const past = pastOf(facts, request);
-  const workedMs = request.ms - turnMsOf(request) - (request.memoryMs ?? 0);
+  const workedMs = request.ms - turnMsOf(request) - request.memoryMs;
   if (!past || place?.at === "memory" || workedMs > 2 * past.expectedMs) return undefined;
   const ahead =
     place?.at === "turn"
       ? facts.open.filter((other) => contend(request, other) && other.request < request.request)
       : [];
-  // Only the writer is estimated recursively, or each waiting request would count those before it again.
-  const waits = ahead.map((other) =>
-    other.place?.hasTurn ? timeLeftOf(facts, other)?.ms : pastOf(facts, other)?.expectedMs,
-  );
+  // A group's batches end together. Only that end is estimated recursively, or each waiting request would count those
+  // before it again.
+  const writer = ahead.find((other) => other.place?.hasTurn);
+  const waits = ahead.flatMap((other) => {
+    if (other === writer) return [timeLeftOf(facts, other)?.ms];
+    return other.place?.hasTurn ? [] : [pastOf(facts, other)?.expectedMs];
+  });
   if (waits.includes(undefined)) return undefined;
   const basis = `by ${past.count} earlier ones like it${ahead.length > 0 ? `, and the ${ahead.length} ahead of it` : ""}`;
   return { ms: Math.max(0, past.expectedMs - workedMs) + sumOf(waits, (wait) => wait ?? 0), basis };

@@ -47,7 +47,7 @@ export class Remedies {
           if (!(error instanceof ArrayViewError && error.shortage) || !canBeginAgain()) throw error;
           if (retries >= (error.shortage === "slice" ? MOST_RETRIES_OF_EXPLOSION : MOST_RETRIES)) throw error;
           const isAlone = [...this.database.requests.open].every(
-            (other) => other === request || (other.asking.kind !== "query" && !other.transaction),
+            (other) => other === request || (other.asking.kind !== "query" && other.transaction?.job.ended !== false),
           );
           if (!trial.shrinkSlices(error, isAlone)) throw error;
         }

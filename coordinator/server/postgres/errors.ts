@@ -1,7 +1,7 @@
 /** Our errors as PostgreSQL's clients expect them: with the SQLSTATE that it gives the same fault, and a position. */
 
 import { ArrayViewError, type ErrorCode } from "../../../shared/base/errors.ts";
-import { placeOf } from "../../../shared/base/placed.ts";
+import { placeOf, withoutPlace, withoutQuotedLine } from "../../../shared/base/placed.ts";
 import { KEY_IS_TAKEN } from "../../ingest/index.ts";
 
 /** The faults that only this protocol has. */
@@ -108,7 +108,7 @@ const STATES_BY_CODE: Record<ErrorCode, readonly [...(readonly [RegExp, string])
 
 export function stateOf(error: ArrayViewError): string {
   if (error instanceof PostgresError) return error.state;
-  const words = placeOf(error.message, "")?.reason ?? error.message;
+  const words = withoutPlace(withoutQuotedLine(error.message));
   const found = STATES_BY_CODE[error.code].find((each) => typeof each === "string" || each[0].test(words));
   return typeof found === "object" ? found[1] : String(found);
 }

@@ -7,6 +7,7 @@
  * on it.
  */
 import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
+import { withoutPlace } from "../../../shared/base/placed.ts";
 import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { foldName } from "../../../shared/data/schema.ts";
 import { type DataType, isInteger } from "../../../shared/data/types.ts";
@@ -158,7 +159,7 @@ export function aboutAssignment<T>(work: () => T, file?: string): T {
     return work();
   } catch (error) {
     if (!(error instanceof ArrayViewError)) throw error;
-    return fail(error.code, `${file ? `${file}: ` : ""}--set: ${error.message.replace(/^line \d+, column \d+: /, "")}`);
+    return fail(error.code, `${file ? `${file}: ` : ""}--set: ${withoutPlace(error.message)}`);
   }
 }
 

@@ -1,12 +1,13 @@
 import { keepLatest } from "../../../shared/base/collections.ts";
 import { cut } from "../../../shared/base/cut.ts";
 import type { ArrayViewError } from "../../../shared/base/errors.ts";
+import { withoutQuotedLine } from "../../../shared/base/placed.ts";
 import type { Clock } from "../../../shared/base/runtime/clock.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { RequestKind } from "../../../shared/wire/protocol/doctor.ts";
 import type { Transaction } from "../transaction/transaction.ts";
 import type { Names } from "../turns/claim.ts";
-import { mayHoldWebhook, withoutQuotedLine, withoutSecrets } from "./secrets.ts";
+import { mayHoldWebhook, withoutSecrets } from "./secrets.ts";
 import { Wait } from "./wait.ts";
 
 const TEXT_CHARACTERS = 2000;
@@ -104,7 +105,10 @@ export class OpenRequest {
     this.transaction?.job.finish();
   }
 
-  /** An error's message without secrets, for the records that other clients may read. */
+  /**
+   * An error's message without secrets, for the records that other clients may read. The line of SQL that it quotes may
+   * begin in the midst of a URL, even another statement's.
+   */
   recordOf({ message }: ArrayViewError): string {
     return this.shown(cut(withoutQuotedLine(message), ERROR_CHARACTERS));
   }

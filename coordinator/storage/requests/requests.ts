@@ -36,7 +36,8 @@ export class Requests {
   readonly open = new Set<OpenRequest>();
   /** A request still has its transaction when `ended` is emitted. */
   readonly events: Events<{ began: [OpenRequest]; ended: [OpenRequest, Ending] }>;
-  readonly transactions = new Set<OpenTransaction>();
+  /** One for each connection that can have a transaction. Most hold nothing. */
+  readonly clientTransactions = new Set<OpenTransaction>();
   /** The requests that each job works for, several if they are a group, and when it was last known to be under way. */
   private readonly byJob = new Map<number, { readonly requests: Set<OpenRequest>; seenMs: number }>();
 

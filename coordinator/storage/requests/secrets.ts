@@ -2,11 +2,6 @@
 
 const URL_PATH = /(https?:\/\/)(?:[^\s'/]*@)?([^\s'/?#]*)[^\s']*/gi;
 const POSTED_TO_NO_URL = /(\bPOST\s*')(?!https?:\/\/)[^']*/gi;
-/**
- * The line of SQL and the caret with which `SqlText` ends an error. The line may begin in the midst of a URL, even
- * another statement's.
- */
-const QUOTED_LINE = /\n.*\n *\^$/;
 
 /** Goes by the text alone, so that it also covers statements that are mistyped and never parsed. */
 export function mayHoldWebhook(sql: string): boolean {
@@ -16,8 +11,4 @@ export function mayHoldWebhook(sql: string): boolean {
 /** `text` with each URL cut down to its origin. */
 export function withoutSecrets(text: string): string {
   return text.replace(URL_PATH, "$1$2/…").replace(POSTED_TO_NO_URL, "$1…");
-}
-
-export function withoutQuotedLine(message: string): string {
-  return message.replace(QUOTED_LINE, "");
 }

@@ -43,7 +43,7 @@ export function mayHoldIn(condition: Expression, bounds: Box): boolean {
   }
 }
 
-/** For each comparison, those of which one holds where it does not. */
+/** For each comparison, the comparisons that cover the cases where it is false. */
 const OPPOSITES: Record<string, readonly string[]> = {
   "=": ["<", ">"],
   "<": [">="],
@@ -52,7 +52,10 @@ const OPPOSITES: Record<string, readonly string[]> = {
   ">=": ["<"],
 };
 
-/** True only if `condition` holds for every row inside `bounds`. It knows only comparisons of an axis with a number. */
+/**
+ * True only if `condition` holds for every row inside `bounds`. It knows only comparisons of an axis with a number. The
+ * axes must hold no NULL, NaN or wide integer, as dimensions never do.
+ */
 export function holdsThroughout(condition: Expression, bounds: Box): boolean {
   if (condition.kind === "and") return condition.args.every((arg) => holdsThroughout(arg, bounds));
   if (condition.kind === "or") return condition.args.some((arg) => holdsThroughout(arg, bounds));

@@ -46,6 +46,7 @@ test("a transaction that is left open is named, for its rows or its old version,
   const { connect } = await servePostgres(cluster);
   const [reader, writer] = [await connect({ user: "reader" }), await connect({ user: "writer" })];
   const findings = () => cluster.rows("SELECT severity, cause, subject FROM sys.findings WHERE client IS NOT NULL");
+  await reader.query("DISCARD ALL");
   await reader.query("BEGIN; SELECT * FROM A");
   await writer.query("BEGIN; INSERT INTO A VALUES (50, 1)");
   expect(await findings()).toEqual([]);

@@ -93,7 +93,8 @@ test("each batch of a group has its own version, its group's place, and its shar
   await leading;
   await cluster.pass(200);
   await second.reached;
-  for (const id of ["small", "large"]) expect((await why(cluster, id)).answers.stuck.detail).not.toMatch(/turn/);
+  for (const id of ["small", "large"])
+    expect((await why(cluster, id)).answers.stuck.detail).toBe("It is being worked on by the coordinator.");
   second.resume();
   const [small, large] = await Promise.all(group);
   await cluster.pass(2000);
@@ -105,7 +106,7 @@ test("each batch of a group has its own version, its group's place, and its shar
   expect(charges[1][0] / charges[0][0]).toBeCloseTo(3, 1);
 });
 
-test("a batch that waits for room says so, until the clients that stall with that room are stopped", async () => {
+test("a batch that waits for memory says so, until the stalled clients that hold it are stopped", async () => {
   const cluster = await clocked({ memoryBytes: 2 ** 30 });
   await cluster.sql("CREATE ARRAY notes <note:string> [i]");
   const notes = `i,note\n${upTo(800)
@@ -198,7 +199,17 @@ async function history(change, { from = 17, settings = "", nodeChange = () => ({
         client: "c",
         text: "insert",
       },
-      ...{ subject: "points", views: 1, jobs: [], startDateMs: 1000 * i, ms, turnMs: 0, clientMs: 0, cpuMs: 100 },
+      ...{
+        subject: "points",
+        views: 1,
+        jobs: [],
+        startDateMs: 1000 * i,
+        ms,
+        turnMs: 0,
+        clientMs: 0,
+        memoryMs: 0,
+        cpuMs: 100,
+      },
       ...{ rows: 1000, rowsScanned: 0, state: "done", profile: { ...profile, ...changed } },
     });
     const node = (id) => ({
@@ -245,6 +256,15 @@ test.each([
   });
   expect(inquire(facts, "v10").answers.change.verdict).toBe("usual");
   expect(findingsOf(facts).map(({ severity, cause, subject }) => `${severity} ${cause} ${subject}`)).toEqual([finding]);
+});
+
+test("a node's fault is named for as long as it lasts, while denser data becomes the usual", async () => {
+  const causesOf = async (change, nodeChange) =>
+    findingsOf(await history({ ms: 600, ...change }, { nodeChange, from: 4 })).map(({ cause }) => cause);
+  expect(await causesOf({}, counting({ syncMs: 400 }))).toEqual(["slow_disk"]);
+  expect(await causesOf({}, () => ({ pingMs: 90 }))).toEqual(["slow_network"]);
+  expect(await causesOf({}, counting({ busyMs: 650 }))).toEqual(["slow_node"]);
+  expect(await causesOf({ pairs: 50_000 })).toEqual([]);
 });
 
 test.each([

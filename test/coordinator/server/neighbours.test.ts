@@ -24,7 +24,7 @@ test.each([
   `SELECT a.id, b.id AS other, 1 AS n FROM p a ${JOIN} L1(*) NEAREST 1`,
   `SELECT a.*, b.id AS other, 1 AS n FROM p a ${JOIN} L1(*) NEAREST 1`,
   `SELECT a.x // 2 AS zone, a.s, COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY ALL`,
-  `SELECT a.*, COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY ALL`,
+  `SELECT a.*, ROUND(b.x), COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY ALL`,
   `SELECT a.*, COUNT(*) AS n FROM p a ${JOIN} L2(1) GROUP BY a.id`,
   `SELECT COUNT(DISTINCT b.id) AS n FROM p a ${JOIN} L1(2) JOIN p c ON c.t = b.t GROUP BY a.id`,
 ])("each row has as many neighbours as its view counts: %s", async (view) => {

@@ -145,7 +145,7 @@ async function act(session: Session, statement: AnyStatement, portal: Portal, is
     case "discard":
       if (session.explicit) refuse("inTransaction", "DISCARD ALL cannot be part of a transaction");
       await session.endInserts();
-      session.close();
+      session.discard();
       session.settings.resetAll();
       return "DISCARD ALL";
     case "unlisten":

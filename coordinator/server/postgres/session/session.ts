@@ -143,10 +143,14 @@ export class Session {
     else this.rollBack();
   }
 
-  close(): void {
+  discard(): void {
     this.rollBack();
-    this.transaction.close();
     this.statements.clear();
+  }
+
+  close(): void {
+    this.discard();
+    this.transaction.close();
   }
 }
 

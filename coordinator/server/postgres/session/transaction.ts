@@ -19,7 +19,7 @@ export function needsAutocommit(what: string): never {
   return refuse("unsupported", `${what} cannot be part of a transaction; commit first, and run it with autocommit on`);
 }
 
-/** It must be closed. */
+/** It is listed for the doctor until `close` is called. */
 export class ClientTransaction implements OpenTransaction {
   private version?: { readonly reader: Reader; readonly dateMs: number; readonly stopTimer: () => void };
   private pending?: PendingBatch;
@@ -29,7 +29,7 @@ export class ClientTransaction implements OpenTransaction {
     private readonly coordinator: Coordinator,
     readonly client: string,
   ) {
-    coordinator.database.requests.transactions.add(this);
+    coordinator.database.requests.clientTransactions.add(this);
   }
 
   get read(): OpenTransaction["read"] {
@@ -144,7 +144,7 @@ export class ClientTransaction implements OpenTransaction {
 
   close(): void {
     this.rollBack();
-    this.coordinator.database.requests.transactions.delete(this);
+    this.coordinator.database.requests.clientTransactions.delete(this);
   }
 
   private releaseVersion(): void {

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ChildMessage, LAST_END } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Logbook } from "../shared/base/events/logbook.ts";
-import { STARTED_AGAIN } from "../shared/base/events/phrases.ts";
+import { STARTED_AGAIN, STOPPING } from "../shared/base/events/phrases.ts";
 import { lockFolder } from "../shared/base/runtime/folder-lock.ts";
 import { type Environment, systemEnvironment } from "../shared/wire/environment.ts";
+import { HEARTBEAT_INTERVAL_MS } from "../shared/wire/protocol/membership.ts";
 import { readKeys } from "../shared/wire/secrets/folder.ts";
 import { compileOnlyHotCode } from "./engine-flags.ts";
 import { printError } from "./print.ts";
@@ -58,7 +59,16 @@ export async function runServer(
     logbook.note("info", lastEnd ? `${STARTED_AGAIN}, as ${lastEnd}` : "started");
     const server = await start(environment);
     let stopping: Promise<void> | undefined;
-    stop = () => (stopping ??= server.stop().finally(closeLogbook));
+    // With no launcher to tell the doctor that a node did not die, its last heartbeat does.
+    const sayFarewell = async (): Promise<void> => {
+      if (process.send || name === "coordinator") return;
+      logbook?.note("info", STOPPING);
+      await sleep(1.5 * HEARTBEAT_INTERVAL_MS);
+    };
+    stop = () =>
+      (stopping ??= sayFarewell()
+        .then(() => server.stop())
+        .finally(closeLogbook));
     await server.ended;
     process.exit(0);
   } catch (thrown) {

@@ -7,7 +7,8 @@ import { type ArrowTable, isArrowTable, streamOfTable } from "./arrow-table.ts";
 import { type GridBounds, readGrid } from "./grid.ts";
 import type { Credentials } from "./http.ts";
 import { loadArrow, loadFiles } from "./load-files.ts";
-import { blockOfObjects, type Cell, type Row, textOf } from "./objects.ts";
+import { blockOfObjects, type Cell, type Row } from "./objects.ts";
+import { parameterOf } from "./parameters.ts";
 import { type LoadOptions, Session } from "./session.ts";
 import type { FileLoadOptions } from "./sources.ts";
 import { type WatchOptions, watchView } from "./watch.ts";
@@ -123,13 +124,7 @@ function databaseOf(session: Session): Database {
     url: session.url,
     async sql(sql, params = [], options = {}) {
       checkOptions(options, ["signal"]);
-      // What JSON cannot hold goes as text, and takes its type from its place in the statement.
-      const isJson = (cell: Cell): cell is number | boolean => typeof cell === "boolean" || Number.isFinite(cell);
-      return session.sql(
-        sql,
-        params.map((cell, i) => (isJson(cell) ? cell : textOf(cell, `parameter $${i + 1}`))),
-        options.signal,
-      );
+      return session.sql(sql, params.map(parameterOf), options.signal);
     },
     async load(array, data, options = {}) {
       checkOptions(options, LOAD_OPTIONS);

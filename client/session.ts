@@ -6,7 +6,6 @@ import { hasCode } from "../shared/base/errors.ts";
 import { ARROW_TYPE, type SourceBlock } from "../shared/data/source.ts";
 import { quoteName } from "../shared/data/sql-names.ts";
 import { DATA_TYPES, type Field } from "../shared/data/types.ts";
-import type { JsonValue } from "../shared/data/values/display.ts";
 import type {
   BatchMode,
   BatchResult,
@@ -19,6 +18,7 @@ import type { AssignmentOutline } from "../shared/wire/protocol/batches.ts";
 import type { Inquiry, SheetName, Sheets } from "../shared/wire/protocol/doctor.ts";
 import type { Place, Reread, SourcePosition } from "../shared/wire/protocol/sources.ts";
 import { type Credentials, Http, jsonBody, NoAnswer } from "./http.ts";
+import type { SentParameter } from "./parameters.ts";
 
 export interface LoadOptions {
   readonly mode?: BatchMode;
@@ -79,7 +79,7 @@ export class Session {
     return found instanceof LocalCluster ? new Session(found.url, found) : Session.at(found, credentials);
   }
 
-  sql(sql: string, params: readonly JsonValue[] = [], signal?: AbortSignal): Promise<SqlResult> {
+  sql(sql: string, params: readonly SentParameter[] = [], signal?: AbortSignal): Promise<SqlResult> {
     // A number beyond 2^53 has been rounded already. Written out in digits, it would pass for an exact integer.
     const written = params.map((value) =>
       typeof value === "number" && Math.abs(value) >= 2 ** 53 ? value.toExponential() : JSON.stringify(value),

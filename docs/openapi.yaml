@@ -28,7 +28,15 @@ paths:
               additionalProperties: false
               properties:
                 sql: { type: string, examples: ["SELECT * FROM near WHERE n > $1"] }
-                params: { type: array, items: { $ref: "#/components/schemas/Value" }, description: "For $1, $2…" }
+                params:
+                  description: "For $1, $2… A bare string takes its type from its place in the statement."
+                  type: array
+                  items:
+                    oneOf:
+                      - $ref: "#/components/schemas/Value"
+                      - type: object
+                        required: [type, value]
+                        properties: { type: { type: string, examples: [timestamp] }, value: { type: string } }
                 readOnly: { type: boolean, description: "If true, nothing runs if any statement would write." }
       responses:
         "200":

@@ -8,7 +8,7 @@ import { checkClients, checkTransactions, checkUploads } from "./checks/clients.
 import { checkDisks } from "./checks/disks.ts";
 import { checkFailures, checkLogs } from "./checks/failures.ts";
 import { checkHotChunks } from "./checks/hot-chunks.ts";
-import { checkCoordinator, checkNodes } from "./checks/processes.ts";
+import { checkCoordinator, checkKeys, checkNodes } from "./checks/processes.ts";
 import { checkPastRogues, checkRogues } from "./checks/rogues.ts";
 import { checkFreshness, checkSlowdowns, checkStuck } from "./checks/slowdowns.ts";
 import { checkViews } from "./checks/views.ts";
@@ -19,6 +19,7 @@ type Check = (facts: Facts) => Finding[];
 const CHECKS: readonly Check[] = [
   checkCoordinator,
   checkNodes,
+  checkKeys,
   checkDisks,
   checkRogues,
   checkPastRogues,

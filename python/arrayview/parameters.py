@@ -1,12 +1,13 @@
 import math
 from collections.abc import Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID
 
 from .errors import ArrayViewError
 
-Json = None | bool | int | float | str
+# What JSON cannot hold goes as a text with its type.
+Json = None | bool | int | float | str | dict[str, str]
 
 # What pandas and NumPy have in place of a value.
 MISSING_TYPES = {"NAType", "NaTType", "MaskedConstant"}
@@ -23,14 +24,17 @@ def _as_json(value: object, number: int) -> Json:
     if value is None or kind.__name__ in MISSING_TYPES:
         return None
     if isinstance(value, float) and not math.isfinite(value):
-        return str(float(value)).replace("inf", "Infinity").replace("nan", "NaN")
+        return {"type": "double", "value": str(float(value)).replace("inf", "Infinity").replace("nan", "NaN")}
     if isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, date):
-        return value.isoformat()
+        return {"type": "timestamp" if isinstance(value, datetime) else "date", "value": value.isoformat()}
     if isinstance(value, timedelta):
         return f"{value // timedelta(microseconds=1)} microseconds"
-    if isinstance(value, Decimal | UUID):
+    if isinstance(value, Decimal):
+        is_whole = value.is_finite() and abs(value) < 2**63 and value == int(value)
+        return _as_json(int(value) if is_whole else float(value), number)
+    if isinstance(value, UUID):
         return str(value)
     if kind.__module__ == "numpy" and kind.__name__ != "ndarray" and hasattr(value, "astype"):
         # The item of a time in nanoseconds would be a bare number.

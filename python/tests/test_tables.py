@@ -1,6 +1,7 @@
 """Values cross unchanged, from and to each library."""
 
 from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
 from uuid import UUID
 
 import astropy.units as u
@@ -140,6 +141,12 @@ def test_coordinates_and_far_times_of_astropy(db):
 def test_a_column_that_cannot_be_sent_is_named(db, data):
     with pytest.raises(arrayview.ArrayViewError, match="bad_input: the column odd"):
         db.load("made", data, create=True)
+
+
+def test_parameters_keep_their_types(db):
+    sql = "SELECT $1 < $2, 5 < $3, $4 - INTERVAL '1 day' < $5, $6 + 1 = $7"
+    params = [Decimal("9.5"), Decimal(10), np.inf, NOON, NOON.date(), Decimal(BIG - 1), BIG]
+    assert [column[0].as_py() for column in db.sql(sql, params).to_arrow().columns] == [True] * 4
 
 
 def test_missing_and_odd_parameters(db):

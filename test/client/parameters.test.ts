@@ -35,3 +35,20 @@ test("the library passes a bigint exactly, and a number that JavaScript has roun
   await db.sql("DELETE FROM S WHERE id = ABS($1)", [-BigInt(IDS[0])]);
   expect((await db.sql("SELECT id FROM S WHERE x = 1 ORDER BY id")).rows.flat()).toEqual(IDS.slice(1));
 });
+
+test("a bigint, a Date and an infinity keep their types, wherever they stand", async () => {
+  const db = await served();
+  const sql = "SELECT $1 < $2, GREATEST($1, $2), $3 - INTERVAL '1 day', $2 < $4, $5 > $2";
+  const { rows } = await db.sql(sql, [9n, 10n, new Date("2024-03-01"), Infinity, 10n ** 20n]);
+  expect(rows).toEqual([[true, 10, "2024-02-29T00:00:00Z", true, true]]);
+  const body = JSON.stringify({ sql: "SELECT $1", params: [{ type: "date", value: "soon" }] });
+  const reply = await fetch(`${db.url}/v1/sql`, {
+    method: "POST",
+    body,
+    headers: { "content-type": "application/json" },
+  });
+  expect((await reply.json()).error).toMatchObject({
+    code: "bad_input",
+    message: expect.stringMatching(/^\$1: .*soon/),
+  });
+});

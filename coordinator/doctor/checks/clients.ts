@@ -1,5 +1,6 @@
 /** Batches that wait for rows or for memory, and transactions that clients have left open. */
 
+import { groupBy } from "../../../shared/base/collections.ts";
 import { counted, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { about, finding } from "../causes.ts";
@@ -17,19 +18,24 @@ export function checkClients({ open }: Facts): Finding[] {
   const stalled = open.filter(
     (each) => each.type === "batch" && isStuckAt(each, "client") && each.clientMs >= STALLED_SHARE * each.ms,
   );
-  return stalled.map((batch) => {
-    const evidence = `${nameOf(batch)} has waited ${roughDuration(batch.clientMs)} for rows from ${batch.client}`;
+  return [...groupBy(stalled, ({ client }) => client).values()].map(([batch, ...others]) => {
+    const evidence = `${nameOf(batch)} has waited ${roughDuration(batch.clientMs)} for rows from ${batch.client}${alsoOf(others)}`;
     return finding("warning", "slow_client", subjectOf(batch), evidence, about(batch));
   });
 }
 
 export function checkUploads({ open }: Facts): Finding[] {
-  const waiting = open.filter((request) => isStuckAt(request, "memory"));
-  const first = waiting.at(0);
+  const [first, ...others] = open.filter((request) => isStuckAt(request, "memory"));
   if (!first) return [];
-  const others = waiting.length > 1 ? `, and ${counted(waiting.length - 1, "other")} after it` : "";
-  const evidence = `${nameOf(first)} has waited ${roughDuration(first.memoryMs)} for memory${others}`;
-  return [finding("warning", "too_many_uploads", "coordinator", evidence, about(first))];
+  const holder = open.find(({ type, place }) => type === "batch" && place?.at !== "memory") ?? first;
+  const evidence =
+    `${nameOf(first)} has waited ${roughDuration(first.memoryMs)} for memory${alsoOf(others)}; ` +
+    `the oldest that holds some is ${nameOf(holder)}, of ${holder.client}`;
+  return [finding("warning", "too_many_uploads", "coordinator", evidence, about(holder))];
+}
+
+function alsoOf({ length }: readonly unknown[]): string {
+  return length > 0 ? `, and ${counted(length, "other")} with it` : "";
 }
 
 /** A coordinator that is down has no transactions: they ended with it. */
@@ -38,11 +44,11 @@ export function checkTransactions({ live, catalog, dateMs }: Facts): Finding[] {
     const isOld = (sinceDateMs: number): boolean => dateMs - sinceDateMs >= LEFT_OPEN_MS;
     const lasted = (sinceDateMs: number): string => roughDuration(dateMs - sinceDateMs);
     if (held && isOld(held.dateMs)) {
-      const evidence = `it has held rows for ${held.array} for ${lasted(held.dateMs)}, with no commit`;
+      const evidence = `a connection has held rows for ${held.array} for ${lasted(held.dateMs)}, with no commit`;
       return finding("warning", "open_transaction", client, evidence, { client });
     }
     if (!read || !isOld(read.dateMs) || read.version === catalog.version) return [];
-    const evidence = `it has read version ${read.version} for ${lasted(read.dateMs)}, and the latest is ${catalog.version}`;
+    const evidence = `a connection has read version ${read.version} for ${lasted(read.dateMs)}, and the latest is ${catalog.version}`;
     return finding("advice", "open_transaction", client, evidence, { client });
   });
 }

@@ -25,6 +25,7 @@ export function checkFailures(facts: Facts): Finding[] {
     `${kindOf(failure)} ${failure.error?.code} ${failure.error?.message.startsWith(CUT_OFF)}`;
   return [...groupBy(failures, sortOf).values()]
     .sort((a, b) => b[b.length - 1].request - a[a.length - 1].request)
+    .filter((alike) => !wasResent(facts, alike[alike.length - 1]))
     .slice(0, FAILURES_LISTED)
     .map((alike) => {
       const last = alike[alike.length - 1];
@@ -36,6 +37,12 @@ export function checkFailures(facts: Facts): Finding[] {
       const fix = isPast ? "The cluster is well again. Send it again, unless that has been done." : fixOf(cause, last);
       return finding(severity, cause, subjectOf(last), evidence, { ...about(last), confidence, fix });
     });
+}
+
+function wasResent({ recentRequests }: Facts, { request, subject, batchId }: RequestRecord): boolean {
+  const isRetry = (next: RequestRecord): boolean =>
+    next.request > request && next.batchId === batchId && next.subject === subject;
+  return batchId !== undefined && recentRequests.some((next) => next.state === "done" && isRetry(next));
 }
 
 function kindOf({ type, subject }: RequestRecord): string {

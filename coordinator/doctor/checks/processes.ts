@@ -1,7 +1,14 @@
 /** Processes that are silent, refused, cut off or have died. */
 
 import { largestOf } from "../../../shared/base/collections.ts";
-import { CANNOT_REACH, EXITED, REFUSED_NODE, STARTED_AGAIN } from "../../../shared/base/events/phrases.ts";
+import {
+  CANNOT_REACH,
+  EXITED,
+  REFUSED_KEY,
+  REFUSED_NODE,
+  STARTED_AGAIN,
+  STOPPING,
+} from "../../../shared/base/events/phrases.ts";
 import { counted, duration, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { type CauseName, finding } from "../causes.ts";
@@ -13,6 +20,8 @@ const STALLED_MS = 3000;
 /** A process that died is warned of for this long. */
 const RESTART_MS = 5 * 60_000;
 const REFUSAL_MS = 15_000;
+/** A key that goes on being refused is logged once a minute. */
+const KEY_REFUSAL_MS = 70_000;
 
 export function checkNodes(facts: Facts): Finding[] {
   const { nodes = [], replicas = 1 } = facts.pulse ?? {};
@@ -30,6 +39,12 @@ export function checkNodes(facts: Facts): Finding[] {
     if (absence !== undefined && lastLine?.includes(CANNOT_REACH))
       return finding(severity, "network_cut", id, `${lastLine}; ${consequence}`);
     if (absence?.startsWith("was refused")) return finding("error", "node_refused", id, `${id} ${absence}`);
+    if (silentMs >= SILENT_MS && facts.recent("log").findLast((line) => line.process === id)?.message === STOPPING) {
+      const fix = "Start it again on its folder.";
+      return facts.pulse?.isLast
+        ? []
+        : finding(severity, "node_unresponsive", id, `${id} was stopped; ${consequence}`, { fix });
+    }
     if (silentMs >= SILENT_MS) {
       const pid = histories.get(id)?.findLast((each) => each.pid !== undefined)?.pid;
       const who = pid === undefined ? id : `${id}, process ${pid},`;
@@ -46,6 +61,16 @@ export function checkNodes(facts: Facts): Finding[] {
   const shortage = `it has ${counted(members, "node")}, and cluster.replicas is ${replicas}`;
   if (members < replicas && nodes.length > 0) findings.push(finding("error", "too_few_nodes", "cluster", shortage));
   return findings;
+}
+
+export function checkKeys(facts: Facts): Finding[] {
+  const refusals = facts.recent("log", KEY_REFUSAL_MS).filter(({ message }) => message.startsWith(REFUSED_KEY));
+  return refusals.map(({ process, message, dateMs }) =>
+    finding("warning", "node_refused", process, `${facts.ago(dateMs)} it ${message}`, {
+      explanation: "A process has tried to join with a key that this one does not know.",
+      fix: "If that is a node of yours, copy its .pub file to the secrets of every host. Otherwise stop it.",
+    }),
+  );
 }
 
 export function checkCoordinator(facts: Facts): Finding[] {
@@ -78,11 +103,12 @@ function pastOfNode(facts: Facts, id: string, own: readonly (NodePulse & { dateM
 function restartsOf(facts: Facts, id: string, ends: readonly { dateMs: number }[], cause: CauseName): Finding[] {
   const last = ends.at(-1);
   if (!last) return [];
-  const lines = facts.recent("log").filter((line) => line.process === id && line.message.startsWith(STARTED_AGAIN));
-  const count = ends.length > 1 ? ` ${ends.length} times` : "";
-  const evidence = `it ended${count}, and ${facts.ago(last.dateMs)} was ${lines.at(-1)?.message ?? STARTED_AGAIN}`;
-  // Only a launcher can tell that a node was stopped in good order, as some fixes ask.
-  const deaths = ends.length - lines.filter(({ message }) => message.endsWith(`${EXITED} 0`)).length;
-  const isWarned = deaths > 0 && facts.dateMs - last.dateMs < RESTART_MS;
-  return [finding(isWarned ? (deaths > 2 ? "error" : "warning") : "advice", cause, id, evidence)];
+  const lines = facts.recent("log").flatMap(({ process, message }) => (process === id ? message : []));
+  const how = lines.findLast((line) => line.startsWith(STARTED_AGAIN)) ?? STARTED_AGAIN;
+  const evidence = `it ended${ends.length > 1 ? ` ${ends.length} times` : ""}, and ${facts.ago(last.dateMs)} was ${how}`;
+  const deaths = ends.length - lines.filter((line) => line === STOPPING || line.endsWith(`${EXITED} 0`)).length;
+  if (deaths <= 0)
+    return [finding("advice", cause, id, evidence, { fix: "None is needed, if it was meant to be stopped." })];
+  const isRecent = facts.dateMs - last.dateMs < RESTART_MS;
+  return [finding(isRecent ? (deaths > 2 ? "error" : "warning") : "advice", cause, id, evidence)];
 }

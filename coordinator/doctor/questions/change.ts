@@ -78,6 +78,12 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
       .filter((other) => turnMsOf(other) >= LEAST_ROGUE_MS && writerAhead(facts, other)?.request === request.request);
     if (blocked.length > 0)
       return { verdict: "rogue", detail: `It kept ${listed(blocked.map(nameOf), 3)} from writing.` };
+    const starved = others.filter(({ memoryMs }) => memoryMs >= LEAST_ROGUE_MS);
+    if (starved.length > 0 && request.type === "batch" && request.clientMs > request.ms / 2)
+      return {
+        verdict: "rogue",
+        detail: `Its slow client held memory that ${listed(starved.map(nameOf), 3)} waited for.`,
+      };
   }
   const turnMs = turnMsOf(request);
   const writer = isNotable(turnMs, request) ? writerAhead(facts, request) : undefined;

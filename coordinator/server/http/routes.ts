@@ -13,7 +13,7 @@ import { clientOf } from "./client-name.ts";
 import { definitionRoute } from "./definition-route.ts";
 import { doctorRoutes } from "./doctor-routes.ts";
 import { sendAnswer } from "./results.ts";
-import { parseParametersExactly, SQL_BODY } from "./sql-body.ts";
+import { parametersOf, parseParametersExactly, SQL_BODY } from "./sql-body.ts";
 
 /** A body is held as bytes, as text, and parsed. */
 const JSON_COPIES = 3;
@@ -36,7 +36,7 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
     const gone = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
     if (reply.raw.destroyed) gone.abort();
-    const first = await coordinator.sql(sql, params, {
+    const first = await coordinator.sql(sql, parametersOf(params), {
       client: clientOf(request),
       signal: gone.signal,
       readOnly: hasReadToken(request) ? "token" : readOnly ? "request" : undefined,

@@ -4,6 +4,7 @@
  * own authorised keys, under the name that the address carries, so no peer can vouch for a key.
  */
 import { fail, messageOf } from "../../base/errors.ts";
+import { REFUSED_KEY } from "../../base/events/phrases.ts";
 import { COORDINATOR_KEY, type Keys } from "../secrets/folder.ts";
 import type { Address } from "./address.ts";
 import type { Admission } from "./zap.ts";
@@ -18,9 +19,9 @@ export function admitAuthorised(keys: Keys, warn: (why: string) => void): Admiss
     const key = z85(keyBytes);
     try {
       if ([...keys.authorised().values()].includes(key)) return true;
-      warn(`refused a process at ${host}: its key ${key} is in no .pub file of our secrets`);
+      warn(`${REFUSED_KEY} at ${host}: its key ${key} is in no .pub file of our secrets`);
     } catch (error) {
-      warn(`refused a process at ${host}: ${messageOf(error)}`);
+      warn(`${REFUSED_KEY} at ${host}: ${messageOf(error)}`);
     }
     return false;
   };

@@ -1,10 +1,12 @@
 /** Each test provokes a cause, follows the fix as the doctor words it, and sees the finding end. */
-import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { makeSecrets } from "../../../shared/wire/secrets/make.ts";
 import { servePostgres } from "../../postgres/support.ts";
 import { TestCluster } from "../../support/cluster.ts";
-import { arrayview, scratch, up } from "../../support/processes.ts";
+import { freePort } from "../../support/postgres.ts";
+import { arrayview, scratch, server, up } from "../../support/processes.ts";
 import { brief, clocked, csv, doctor, patient } from "./support.ts";
 
 const SET_UP = `CREATE ARRAY A <v:int> [i=1,100]; INSERT INTO A VALUES (1, 1); SET view.max_rows = 8;
@@ -133,4 +135,29 @@ test("a damaged file is well once it is put back, and a refused node once it has
   const mended = await up(folder);
   onTestFinished(() => mended.stop());
   await live(mended).toEqual([]);
+});
+
+test("of nodes that are run by hand, one with an unknown key is named, and one that is stopped has not died", async () => {
+  const folder = scratch(onTestFinished);
+  const [ours, theirs] = [join(folder, "ours"), join(folder, "theirs")];
+  await Promise.all([makeSecrets(ours, ["n1"]), makeSecrets(theirs, ["n2"])]);
+  copyFileSync(join(ours, "coordinator.pub"), join(theirs, "coordinator.pub"));
+  const start = (command, name, secrets, ...args) => {
+    const running = server([command, "--dir", join(folder, name), "--secrets", secrets, ...args]);
+    onTestFinished(() => running.stop("SIGKILL"));
+    return running;
+  };
+  const address = `tcp://127.0.0.1:${await freePort()}`;
+  const node = (id, secrets) => start("node", id, secrets, "--id", id, "--coordinator", address);
+  const [first] = [node("n1", ours), node("n2", theirs)];
+  const url = await start("coordinator", "c", ours, "--nodes", "1", "--listen", address, "--port", "0").url();
+  const headers = { authorization: `Bearer ${readFileSync(join(ours, "read.token"), "utf8").trim()}` };
+  const findings = async () => (await (await fetch(`${url}/v1/doctor`, { headers })).json()).findings;
+  const soon = () => expect.poll(findings, { timeout: 15_000 });
+  const refused = { cause: "node_refused", fix: expect.stringMatching(/copy its .pub file/) };
+  await soon().toMatchObject([refused]);
+  await first.stop();
+  await soon().toMatchObject([{ cause: "node_unresponsive", fix: "Start it again on its folder." }, refused]);
+  node("n1", ours);
+  await soon().toMatchObject([refused, { severity: "advice", cause: "node_restarted" }]);
 });

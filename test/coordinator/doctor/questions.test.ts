@@ -132,6 +132,8 @@ test("a batch that waits for memory says so, until the stalled clients that hold
   ]);
   const findings = async () => brief(findingsOf(await cluster.coordinator.doctor.facts()));
   expect(await findings()).toEqual(["slow_client notes", "too_many_uploads coordinator"]);
+  const [{ request }] = findingsOf(await cluster.coordinator.doctor.facts()).slice(-1);
+  expect((await why(cluster, `${request}`)).answers.blame.verdict).toBe("rogue");
   stop.abort();
   await Promise.allSettled(stalled);
   expect([(await waiting).rows, await findings()]).toEqual([800, []]);
@@ -147,7 +149,7 @@ test("a target does not hold for earlier batches, a refused batch is warned of u
   await cluster.sql("ALTER ARRAY VIEW near SET FRESHNESS '1 millisecond'");
   expect(await warnings()).toEqual(["bad_rows"]);
   await cluster.batch("points", csv(2000), { id: "lost" });
-  expect(await warnings()).toEqual(["late_view"]);
+  expect(await cluster.rows("SELECT cause FROM sys.findings")).toEqual([["late_view"]]);
   await cluster.sql("ALTER ARRAY VIEW near SET FRESHNESS '1 hour'");
   expect(await warnings()).toEqual([]);
   expect((await cluster.sql("CREATE RULE r WHEN severity = 'eror' THEN LOG")).notices).toEqual([

@@ -32,6 +32,10 @@ async function stutter(run: Run, stoppedMs: number): Promise<void> {
   }
 }
 
+async function readNotes(run: Run): Promise<void> {
+  for (; run.isOn; await sleep(run.scene.pauseMs)) await run.ask(`SELECT MAX(note) FROM ${run.scene.array}`);
+}
+
 async function spoilRuns({ folder, victim }: Run): Promise<void> {
   const [name] = (await readdir(join(folder, victim))).filter((each) => /^runs-\d/.test(each));
   const file = await open(join(folder, victim, name), "r+");
@@ -116,6 +120,8 @@ export const FAULTS: readonly Fault[] = [
       run.send(
         upTo(8 * run.scene.nodes).map(() => run.rows(1000, { side: 1, note: "x".repeat(run.between(7000, 9000)) })),
       ),
+    // A node reads only the columns that are used, and the view does not use the wide one.
+    inject: (run) => void readNotes(run),
     lastsMs: () => 6000,
   },
   {

@@ -92,21 +92,31 @@ function pastOfNode(facts: Facts, id: string, own: readonly (NodePulse & { dateM
     coordinator.startDateMs === facts.pulse?.coordinator.startDateMs;
   const sinceMs = facts.events.between("pulse").find(isPresent)?.dateMs ?? 0;
   const heard = own.filter(({ startDateMs, dateMs }) => startDateMs !== undefined && dateMs >= sinceMs);
-  const deaths = heard.filter(({ startDateMs }, i) => i > 0 && startDateMs !== heard[i - 1].startDateMs);
-  const [restarts] = restartsOf(facts, id, deaths, "node_restarted");
+  const ends = heard.filter(({ startDateMs }, i) => i > 0 && startDateMs !== heard[i - 1].startDateMs);
+  const stops = facts
+    .recent("log", Math.min(RECENT_MS, facts.dateMs - sinceMs))
+    .filter(({ process, message }) => process === id && (message === STOPPING || message.endsWith(`${EXITED} 0`)));
+  const [restarts] = restartsOf(facts, id, ends, "node_restarted", stops.length);
   const worst = largestOf(own, ({ silentMs }) => silentMs);
   if (restarts || !worst || worst.silentMs < SILENT_MS) return restarts ?? [];
   const evidence = `${id} answers again, but was silent for ${roughDuration(worst.silentMs)}, ${facts.ago(worst.dateMs)}`;
   return finding("advice", "node_unresponsive", id, evidence, { fix: "Look at what else its machine was doing then." });
 }
 
-function restartsOf(facts: Facts, id: string, ends: readonly { dateMs: number }[], cause: CauseName): Finding[] {
+/** So many `stops` among the ends were in good order. */
+function restartsOf(
+  facts: Facts,
+  id: string,
+  ends: readonly { dateMs: number }[],
+  cause: CauseName,
+  stops = 0,
+): Finding[] {
   const last = ends.at(-1);
   if (!last) return [];
-  const lines = facts.recent("log").flatMap(({ process, message }) => (process === id ? message : []));
-  const how = lines.findLast((line) => line.startsWith(STARTED_AGAIN)) ?? STARTED_AGAIN;
-  const evidence = `it ended${ends.length > 1 ? ` ${ends.length} times` : ""}, and ${facts.ago(last.dateMs)} was ${how}`;
-  const deaths = ends.length - lines.filter((line) => line === STOPPING || line.endsWith(`${EXITED} 0`)).length;
+  const how = facts.recent("log").findLast((line) => line.process === id && line.message.startsWith(STARTED_AGAIN));
+  const count = ends.length > 1 ? ` ${ends.length} times` : "";
+  const evidence = `it ended${count}, and ${facts.ago(last.dateMs)} was ${how?.message ?? STARTED_AGAIN}`;
+  const deaths = ends.length - stops;
   if (deaths <= 0)
     return [finding("advice", cause, id, evidence, { fix: "None is needed, if it was meant to be stopped." })];
   const isRecent = facts.dateMs - last.dateMs < RESTART_MS;

@@ -26,10 +26,10 @@ export function checkSlowdowns(facts: Facts): Finding[] {
     if (endOf(last) < facts.dateMs - CURRENT_MS || latest.length < LASTING.batches) return [];
     const usualMsOf = (batch: RequestRecord): number => pastOf(facts, batch)?.expectedMs ?? Infinity;
     const isNew = latest.every((batch) => isSlowed(batch, usualMsOf(batch)));
-    // Slow batches become the usual ones, but a node's fault counts for as long as it lasts.
+    // Slow batches become the usual ones, but a node's fault counts for as long as they wait rather than work.
     const onset = onsetOf(batches);
     const formerMsOf = ({ rows }: RequestRecord): number => (usualMsOf(onset) * (rows || 1)) / (onset.rows || 1);
-    if (!isNew && !latest.every((batch) => isSlowed(batch, formerMsOf(batch)))) return [];
+    if (!isNew && !latest.every((batch) => isSlowed(batch, Math.max(formerMsOf(batch), batch.cpuMs)))) return [];
     const { cause = "unknown", confidence, node } = diagnose(facts, last);
     const isFault = node !== undefined && cause !== "cache_thrashing";
     if (!isNew && !isFault) return [];

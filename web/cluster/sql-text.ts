@@ -17,9 +17,11 @@ export function between(term: string, [low, high]: readonly [number, number]): s
   return `${term} BETWEEN ${literal(low)} AND ${literal(high)}`;
 }
 
+export const MOST_ORDINARY = 1e300;
+
 /** Leaves out NULL, NaN and the infinities, and what is so large that a difference would overflow. */
 export function isOrdinary(term: string): string {
-  return between(term, [-1e300, 1e300]);
+  return between(term, [-MOST_ORDINARY, MOST_ORDINARY]);
 }
 
 const COMMENT = /--[^\n]*|\/\*.*?\*\//;

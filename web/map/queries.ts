@@ -4,7 +4,7 @@ import { quoteName, sqlName } from "../../shared/data/sql-names.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";
 import type { SqlResult } from "../../shared/wire/protocol/api.ts";
 import { query } from "../cluster/api.ts";
-import { isOrdinary } from "../cluster/sql-text.ts";
+import { isOrdinary, MOST_ORDINARY } from "../cluster/sql-text.ts";
 import { areDegrees } from "./guess.ts";
 import type { Source } from "./picture.ts";
 import type { Axes, Axis, Extent, Grid, Point, Range } from "./space.ts";
@@ -65,20 +65,32 @@ export interface Cell {
   readonly value: number;
 }
 
+/** The columns in which a NaN or an infinity has been seen. Only those are filtered, as that slows a query by a fifth. */
+const withOddValues = new Set<string>();
+
 /** The nodes do the grouping, so only the cells travel. */
 export async function fetchCells(
   source: Source,
-  { sql }: Grid,
+  grid: Grid,
   measure: Measure | undefined,
   signal: AbortSignal,
 ): Promise<Cell[]> {
+  const { sql } = grid;
   const items = [sql.row, sql.column, "COUNT(*)"];
+  const measured = `${fromOf(source)}.${measure?.column.sql}`;
+  const isFiltered = withOddValues.has(measured);
   if (measure) {
-    const { aggregate, column } = measure;
-    items.push(`${aggregate}(CAST(${column.sql} AS double)) FILTER (WHERE ${isOrdinary(column.sql)})`);
+    const term = measure.column.sql;
+    items.push(
+      `${measure.aggregate}(CAST(${term} AS double))${isFiltered ? ` FILTER (WHERE ${isOrdinary(term)})` : ""}`,
+    );
   }
   const named = items.map((item, i) => `${item} AS c${i}`).join(", ");
   const { rows } = await query(`SELECT ${named} FROM ${fromOf(source)} WHERE ${sql.where} GROUP BY 1, 2`, signal);
+  if (measure && !isFiltered && rows.some(([, , , value]) => !(Math.abs(Number(value)) <= MOST_ORDINARY))) {
+    withOddValues.add(measured);
+    return fetchCells(source, grid, measure, signal);
+  }
   return rows.map(([row, column, count, value = count]) => ({
     row: Number(row),
     column: Number(column),

@@ -33,7 +33,7 @@ def _as_json(value: object, number: int) -> Json:
         return f"{value // timedelta(microseconds=1)} microseconds"
     if isinstance(value, Decimal):
         is_whole = value.is_finite() and abs(value) < 2**63 and value == int(value)
-        return _as_json(int(value) if is_whole else float(value), number)
+        return int(value) if is_whole and "." not in str(value) else {"type": "double", "value": str(value)}
     if isinstance(value, UUID):
         return str(value)
     if kind.__module__ == "numpy" and kind.__name__ != "ndarray" and hasattr(value, "astype"):

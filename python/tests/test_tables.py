@@ -149,6 +149,13 @@ def test_parameters_keep_their_types(db):
     assert [column[0].as_py() for column in db.sql(sql, params).to_arrow().columns] == [True] * 4
 
 
+def test_a_decimal_is_stored_in_a_text_as_written(db):
+    texts = ["1.10", "2.00", "0.1234567890123456789012"]
+    create = "CREATE ARRAY prices <s:string> [i]; INSERT INTO prices VALUES (1, $1), (2, $2), (3, $3)"
+    db.sql(create, [Decimal(text) for text in texts])
+    assert db.sql("SELECT s FROM prices ORDER BY i").to_arrow()[0].to_pylist() == texts
+
+
 def test_missing_and_odd_parameters(db):
     missing = [np.ma.masked, pd.NA, pd.NaT, np.datetime64("NaT", "ns")]
     assert [db.sql("SELECT $1 IS NULL", [value]).to_arrow()[0][0].as_py() for value in missing] == [True] * 4

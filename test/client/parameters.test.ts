@@ -52,3 +52,9 @@ test("a bigint, a Date and an infinity keep their types, wherever they stand", a
     message: expect.stringMatching(/^\$1: .*soon/),
   });
 });
+
+test("a parameter that no number type holds is stored in a text with all its digits", async () => {
+  const db = await served();
+  await db.sql("CREATE ARRAY T <s:string> [i]; INSERT INTO T VALUES (1, $1)", [10n ** 30n + 1n]);
+  expect((await db.sql("SELECT s FROM T")).rows).toEqual([["1000000000000000000000000000001"]]);
+});

@@ -20,12 +20,12 @@ export const SQL_BODY = z.strictObject({
   readOnly: z.boolean().optional(),
 });
 
-/** A bare text takes its type from its place in the statement. One that is given a type keeps that. */
+/** A bare text takes its type from its place in the statement. One that is given a type keeps that, but `VALUES` stores it as written. */
 export function parametersOf(given: z.infer<typeof SQL_BODY>["params"] = []): Parameter[] {
   return given.map((each, i) => {
     if (each === null || typeof each !== "object") return each;
     try {
-      return castTo(literal(checkedText(each.value, "the value"), "string"), each.type);
+      return { ...castTo(literal(checkedText(each.value, "the value"), "string"), each.type), written: each.value };
     } catch (error) {
       return blaming(`$${i + 1}`)(error);
     }

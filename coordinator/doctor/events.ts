@@ -84,6 +84,8 @@ const REQUEST = z.object({
   rowsScanned: AMOUNT,
   state: z.enum(["running", ...OUTCOMES]),
   error: z.object({ code: z.string(), message: z.string() }).optional(),
+  /** The version that a statement other than a batch made. A batch's is in its profile. */
+  version: AMOUNT.optional(),
   profile: PROFILE.optional(),
   place: PLACE.optional(),
 });

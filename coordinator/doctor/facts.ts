@@ -116,9 +116,13 @@ export function totalOf(pulses: readonly ProcessPulse[], counter: keyof Counters
   return sumOf(pulses, ({ counters }) => counters[counter]);
 }
 
+export function versionOf({ profile, version }: RequestRecord): number | undefined {
+  return profile?.version ?? version;
+}
+
 export function rowOfRequest(record: RequestRecord): RequestRow {
   const { request, type, client, subject = null, batchId = null, ms, state, rows, cpuMs, text } = record;
-  const version = record.profile?.version ?? null;
+  const version = versionOf(record) ?? null;
   const started = timeOf(record.startDateMs);
   const error = record.error?.message ?? null;
   return { request, kind: type, client, subject, batchId, version, started, ms, state, rows, cpuMs, text, error };

@@ -1,11 +1,11 @@
-import { groupBy, keepLatest, medianOf } from "../../../shared/base/collections.ts";
+import { entryOf, groupBy, keepLatest, medianOf } from "../../../shared/base/collections.ts";
 import { cut } from "../../../shared/base/cut.ts";
 import type { EventKind } from "../../../shared/base/events/event-files.ts";
 import type { Logbook } from "../../../shared/base/events/logbook.ts";
 import type { Gauges } from "../../../shared/wire/gauges.ts";
 import type { Heartbeat } from "../../../shared/wire/protocol/membership.ts";
 import { headingOf } from "../../catalog/index.ts";
-import type { Database, Ending, OpenRequest } from "../../storage/index.ts";
+import type { Database, Ending, OpenRequest, Transaction } from "../../storage/index.ts";
 import type { Action, ClusterEvent, Pulse, RequestRecord } from "../events.ts";
 import { EventStore } from "../store.ts";
 import { Accounts } from "./accounts.ts";
@@ -37,6 +37,8 @@ export class Collector {
   private readonly accounts: Accounts;
   /** The latest queries, stored or not. */
   private readonly queries: RequestRecord[] = [];
+  /** A group's shares are worked out once, and not for each of its batches. */
+  private readonly shares = new WeakMap<Transaction, Map<OpenRequest, number>>();
   private quota = { ...QUERIES_STORED };
   private readonly startDateMs: number;
 
@@ -132,8 +134,8 @@ export class Collector {
     const record = recordOfRequest(request, catalog, ending);
     const array = ending.batch?.duplicate === false ? catalog.find(asking.subject ?? "") : undefined;
     if (array && transaction && ending.batch) {
-      const share = this.database.requests.sharesOf(transaction.job.id).get(request) ?? 1;
-      record.profile = profileOf(transaction, headingOf(array).id, ending.batch, share);
+      const shares = entryOf(this.shares, transaction, () => this.database.requests.sharesOf(transaction.job.id));
+      record.profile = profileOf(transaction, headingOf(array).id, ending.batch, shares.get(request) ?? 1);
     }
     const isWrite = asking.kind !== "query" && (transaction !== undefined || asking.kind === "batch");
     if (!isWrite) keepLatest(this.queries, record, QUERIES_HELD);

@@ -14,7 +14,7 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
   const { kind, text, subject, batchId, isLoad } = request.asking;
   const relation = kind === "batch" && subject !== undefined ? catalog.find(subject) : undefined;
   const heading = relation && headingOf(relation);
-  const { error, batch } = ending ?? {};
+  const { error, batch, answer } = ending ?? {};
   const measuredMs = batch && !batch.duplicate ? sumOf(batch.report.nodes, ({ cpuMs }) => cpuMs) : undefined;
   return {
     ...{ request: request.id, type: kind, client: request.client, text, batchId, isLoad },
@@ -31,6 +31,7 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
     rows: batch?.rows ?? request.rows,
     rowsScanned: request.transaction?.profile.rowsScanned ?? 0,
     state: ending?.outcome ?? "running",
+    version: !batch && request.transaction?.writes.makesVersion ? answer?.version : undefined,
     error: error && { code: error.code, message: request.recordOf(error) },
   };
 }

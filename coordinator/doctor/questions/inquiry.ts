@@ -7,7 +7,7 @@ import type { Diagnosis, Inquiry, Verdict } from "../../../shared/wire/protocol/
 import { CAUSES, diagnosisOf } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
-import { type Facts, rowOfRequest } from "../facts.ts";
+import { type Facts, rowOfRequest, versionOf } from "../facts.ts";
 import { fixOf } from "../fixes.ts";
 import { isSlow, pastOf } from "../past.ts";
 import { howChanged, whoIsToBlame } from "./change.ts";
@@ -45,7 +45,7 @@ function find({ requests }: Facts, reference: string): RequestRecord {
   return (
     requests.findLast(({ request }) => String(request) === reference.replace(/^(batch|query|build|statement) /, "")) ??
     requests.findLast(({ batchId }) => batchId === reference) ??
-    requests.findLast(({ profile }) => profile && `v${profile.version}` === reference.toLowerCase()) ??
+    requests.findLast((request) => versionOf(request) === Number(/^v(\d+)$/i.exec(reference)?.[1])) ??
     fail(
       "not_found",
       `no recorded request has the number, batch id or version ${reference}; "arrayview doctor requests" lists them`,

@@ -38,6 +38,16 @@ test("a batch is found by its id, its version or its number, and one that failed
   expect([verdictsOf(bad), bad.diagnosis.cause]).toEqual(["failed no ended missed new neither", "conflict"]);
 });
 
+test("a version leads to the definition that made it, and not to a statement that changed nothing", async () => {
+  const cluster = await withView();
+  const definitions = ["CREATE TABLE t (n int)", "CREATE ARRAY VIEW v AS SELECT * FROM points", "DROP ARRAY VIEW v"];
+  for (const text of definitions) {
+    const { version } = await cluster.sql(text);
+    await cluster.sql("CREATE TABLE IF NOT EXISTS t (n int)");
+    expect((await why(cluster, `V${version}`)).request).toMatchObject({ text, version });
+  }
+});
+
 test("a client that stalls is found, and holds up no other", async () => {
   const cluster = await withView();
   await cluster.sql("SET batch.slice_rows = 50");

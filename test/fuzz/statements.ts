@@ -74,7 +74,8 @@ test.each(seeds(4))("the parser accepts or refuses 1,000 mutated statements (see
 
 test.each(seeds(12))("a cluster runs or refuses 150 mutated statements that parse (seed %i)", async (seed) => {
   const dice = new Dice(seed);
-  const cluster = await TestCluster.start({ nodes: dice.int(1, 2), seed });
+  // With little memory, a window over an endless series is soon refused.
+  const cluster = await TestCluster.start({ nodes: dice.int(1, 2), seed, cacheBytes: 2 ** 24 });
   const script = dice.pick(SCRIPTS);
   const run = (sql) => outcomeOf(sql, () => cluster.sql(sql, [dice.pick([1, "x", null, -1e308, true])]));
   for (const [step, original] of script.entries()) {

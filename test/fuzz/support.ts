@@ -1,8 +1,8 @@
 import { ArrayViewError } from "../../shared/base/errors.ts";
 
-/** From 1 to `count`. SEEDS=1000-5000 runs others, and SEEDS=17 replays one. */
-export function seeds(count) {
-  const [first, last = first] = (process.env.SEEDS ?? `1-${count}`).split("-").map(Number);
+/** The first `count` from `start` on. SEEDS=1000-5000 runs others, and SEEDS=17 replays one. */
+export function seeds(count, start = 1) {
+  const [first, last = first] = (process.env.SEEDS ?? `${start}-${start + count - 1}`).split("-").map(Number);
   return Array.from({ length: last - first + 1 }, (_, i) => first + i);
 }
 

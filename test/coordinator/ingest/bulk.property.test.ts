@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { readDelimited } from "../../../formats/csv/reader.ts";
+import { seeds } from "../../fuzz/support.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 import { Follower } from "../../support/follower.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-6").split("-").map(Number);
-const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(6);
 
 const COLUMNS = ["x", "y", "id", "name", "v"];
 const IDENTITIES = {

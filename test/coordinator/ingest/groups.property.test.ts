@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
+import { seeds } from "../../fuzz/support.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 import { Follower } from "../../support/follower.ts";
 import { pauseNextSeal } from "../../support/pauses.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-12").split("-").map(Number);
-const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(12);
 
 const NEAR = `CREATE ARRAY VIEW near AS SELECT a.x, COUNT(*) AS n, MAX(b.v) AS top
   FROM A a SIMILARITY JOIN A b ON a.x = b.x WITH SHAPE L1(3) GROUP BY a.x`;

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { seeds } from "../../fuzz/support.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "4-5").split("-").map(Number);
-const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(2, 4);
 
 /** The rows are x, a text, and a number that may be NULL. */
 async function cramped(seed, count) {

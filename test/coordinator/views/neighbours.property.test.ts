@@ -1,12 +1,13 @@
 /** Arrays that are large enough for trees, classes of size, windows of ranks and long searches, beside brute force. */
+
 import { expect, test } from "vitest";
+import { seeds } from "../../fuzz/support.ts";
 import { flat, sphere } from "../../oracle/shapes.ts";
 import { quantile } from "../../oracle/values.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-4").split("-").map(Number);
-const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(4);
 
 const JOIN = "FROM P a SIMILARITY JOIN P b ON a.x = b.x AND a.y = b.y";
 const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
@@ -124,7 +125,7 @@ const KINDS = {
   },
 };
 
-const runs = Object.keys(KINDS).flatMap((kind) => seeds.map((seed) => [kind, seed]));
+const runs = Object.keys(KINDS).flatMap((kind) => SEEDS.map((seed) => [kind, seed]));
 
 test.each(runs)("%s: the view and its query equal brute force (seed %i)", async (kind, seed) => {
   const dice = new Dice(seed);

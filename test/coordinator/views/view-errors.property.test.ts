@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
+import { seeds } from "../../fuzz/support.ts";
 import { canonical } from "../../oracle/values.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 import { Follower } from "../../support/follower.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-24").split("-").map(Number);
-const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(24);
 
 class Undefined extends Error {}
 
@@ -94,7 +94,7 @@ function areDefined(views, rows) {
 
 const outcomes = new Set();
 
-test.each(seeds)("a batch commits just if all its views can then be read (seed %i)", async (seed) => {
+test.each(SEEDS)("a batch commits just if all its views can then be read (seed %i)", async (seed) => {
   const dice = new Dice(seed);
   const cluster = await TestCluster.start({ nodes: dice.int(1, 3), seed });
   await cluster.sql(`CREATE ARRAY A <id:int64, g:int64, v:int64> [x:int64] KEY (id); CREATE ARRAY Empty <> [x:int64];
@@ -134,7 +134,7 @@ test.each(seeds)("a batch commits just if all its views can then be read (seed %
   expect(cluster.errors).toEqual([]);
 });
 
-test.runIf(seeds.length > 1)("those batches were both committed and refused", () => {
+test.runIf(SEEDS.length > 1)("those batches were both committed and refused", () => {
   expect(outcomes).toEqual(new Set([true, false]));
 });
 

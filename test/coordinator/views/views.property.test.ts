@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { systemClock } from "../../../shared/base/runtime/clock.ts";
+import { seeds } from "../../fuzz/support.ts";
 import { ModelArray, randomSpace } from "../../oracle/arrays.ts";
 import { TooLarge } from "../../oracle/joins.ts";
 import { randomSelect } from "../../oracle/selects.ts";
@@ -10,12 +11,11 @@ import { Follower } from "../../support/follower.ts";
 import { reorganise } from "../../support/reorganise.ts";
 
 // SEEDS=1000-5000 runs others, and SEEDS=17 replays one. CACHE_BYTES=20000 makes them all spill.
-const [first, last = first] = (process.env.SEEDS ?? "1-18").split("-").map(Number);
-const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(18);
 
 const STEPS = 10;
 
-test.each(seeds)("views and queries equal the brute-force oracle after every batch (seed %i)", async (seed) => {
+test.each(SEEDS)("views and queries equal the brute-force oracle after every batch (seed %i)", async (seed) => {
   const dice = new Dice(seed);
   const drawn = dice.pick([2 ** 30, 2 ** 30, 300_000, 60_000]);
   const cacheBytes = Number(process.env.CACHE_BYTES ?? drawn);

@@ -1,11 +1,12 @@
 /** Random batches and changes of type, beside a model that knows only the rules of the manual. */
+
 import { expect, test } from "vitest";
+import { seeds } from "../../../fuzz/support.ts";
 import { TestCluster } from "../../../support/cluster.ts";
 import { Dice } from "../../../support/dice.ts";
 import { Follower } from "../../../support/follower.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-12").split("-").map(Number);
-const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(12);
 
 /** A double would round it. */
 const WIDE = "9007199254740993";

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { seeds } from "../../../fuzz/support.ts";
 import { canonical } from "../../../oracle/values.ts";
 import { TestCluster } from "../../../support/cluster.ts";
 import { Dice } from "../../../support/dice.ts";
@@ -6,14 +7,13 @@ import { reorganise } from "../../../support/reorganise.ts";
 import { ARRAY, createSql, randomQuery, randomRow, VIEWS } from "./model.ts";
 
 // SEEDS=1000-2000 runs others, and SEEDS=17 replays one.
-const [first, last = first] = (process.env.SEEDS ?? "1-25").split("-").map(Number);
-const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+const SEEDS = seeds(25);
 
 const STEPS = 6;
 const QUERIES_PER_STEP = 15;
 const IDS = 500;
 
-test.each(seeds)(
+test.each(SEEDS)(
   "queries equal brute force with whole indexes, partial ones and none, in any layout and grid (seed %i)",
   async (seed) => {
     const dice = new Dice(seed);

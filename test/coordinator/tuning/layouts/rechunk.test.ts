@@ -82,7 +82,7 @@ describe("RECHUNK AUTO", () => {
   async function chosen(view, place = (value) => value) {
     const cluster = await TestCluster.start();
     await cluster.sql(
-      "SET chunk.max_rows = 2000; CREATE ARRAY G <> [t=0,999,1; x=0,999,1000; y=0,999,1000] DUPLICATES",
+      "SET chunk.max_rows = 2000; CREATE ARRAY G <> [t=0,999,10; x=0,999,1000; y=0,999,1000] DUPLICATES",
     );
     const lines = nightOf(0, 20_000)
       .split("\n")

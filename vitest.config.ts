@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** `npm run test:quick`: the SQL cases and the core, with clusters in the tests' own process, and few random views. */
@@ -16,7 +17,8 @@ const QUICK = {
 export default defineConfig(({ mode }) => ({
   test: {
     include: ["test/**/*.test.ts"],
-    maxWorkers: "100%",
+    // The extra worker has the time in which tests of real processes wait.
+    maxWorkers: availableParallelism() + 1,
     testTimeout: 300_000,
     hookTimeout: 60_000,
     ...(mode === "quick" && QUICK),

@@ -22,7 +22,7 @@ const MOST_SLOWDOWN = 0.05;
 /** Longer than the tuner takes to notice a setting. */
 const REVIEW_MS = 300;
 /** This many lookups by a column make the tuner want an index on it. */
-const LOOKUPS = 12;
+const LOOKUPS = 100;
 
 /**
  * How much building indexes in the background slows queries and batches on another array. The tuner is on and off by

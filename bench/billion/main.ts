@@ -8,7 +8,7 @@ import { upTo } from "../../shared/base/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
 import { coordinatesOf } from "../../shared/data/columns/table.ts";
 import { bytesOfFiles, onCluster, peakBytesOf } from "../harness/cluster.ts";
-import { expectAtMost, MACHINE, printFindings, target } from "../harness/report.ts";
+import { expectAtMost, MACHINE, printFindings, readable, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timed, timedEach } from "../harness/timing.ts";
 import { CREATE_ARRAY, CREATE_VIEW, detections, FIELDS, ROWS_PER_TIME, windowUpTo } from "./survey.ts";
@@ -55,9 +55,9 @@ function measure(leastRows: number) {
     note(`loading ${rows} rows`);
     const loadSeconds = (await timed(() => session.batch("PTF", blocks()))) / 1000;
     const gigabytes = bytesOfFiles(folder, /^runs-/) / 1e9;
-    note(`that took ${loadSeconds} s; building the view`);
+    note(`that took ${readable(loadSeconds)} s; building the view`);
     const buildSeconds = (await timed(() => session.sql(CREATE_VIEW))) / 1000;
-    note(`that took ${buildSeconds} s`);
+    note(`that took ${readable(buildSeconds)} s`);
     await checkSamples(session, times);
     const batches = upTo(BATCHES).map((batch) =>
       toArrowStream(FIELDS, detections(times + 1 + batch * BATCH_TIMES, BATCH_TIMES, FIELD_SOURCES / 2, FIELD_SOURCES)),

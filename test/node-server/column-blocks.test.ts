@@ -7,10 +7,11 @@ const NAMES = ["a", "b", "c", "d", "e", "f"];
 
 /** One chunk with six columns of doubles, on a node that has just started and has read none of it. */
 async function coldCluster(nodes = 1) {
-  const cluster = await TestCluster.start({ nodes });
+  // The tuner's samples would be counted among a query's reads.
+  const cluster = await TestCluster.start({ nodes, without: ["tuning"] });
   const dice = new Dice(1);
-  await cluster.sql(`SET cluster.replicas = ${nodes}; SET indexes.auto = false; SET layout.auto = false;
-    CREATE ARRAY A <${NAMES.map((name) => `${name}:double`)}> [x]; ALTER ARRAY A SET LAYOUT POSITION`);
+  await cluster.sql(`SET cluster.replicas = ${nodes};
+    CREATE ARRAY A <${NAMES.map((name) => `${name}:double`)}> [x]`);
   const rows = dice.times(ROWS, (x) => [x, ...NAMES.map(() => dice.random())]);
   await cluster.batch("A", [["x", ...NAMES], ...rows].join("\n"));
   await cluster.restart();
